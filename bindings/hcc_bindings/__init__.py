@@ -1,0 +1,1 @@
+"""Build a generated C file and call it through cffi."""

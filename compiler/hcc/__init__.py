@@ -1,0 +1,1 @@
+"""hcc, the hierarchical classifier compiler."""

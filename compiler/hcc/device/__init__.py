@@ -1,0 +1,1 @@
+"""Everything that starts a cross compiler, an emulator or a flasher."""

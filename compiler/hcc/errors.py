@@ -1,0 +1,27 @@
+"""Failures that hcc explains to the user. Each message names the cause and the way out."""
+
+
+class HccError(Exception):
+    """Base of every expected failure. The command line prints it and exits with `exit_status`."""
+
+    exit_status = 2
+
+
+class InputError(HccError, ValueError):
+    """A file, a model or an option that hcc cannot use."""
+
+
+class ToolError(HccError):
+    """A compiler, an emulator or a flasher is missing, or failed."""
+
+
+class NoFitError(HccError):
+    """No candidate meets the limits."""
+
+    exit_status = 3
+
+
+class ParityError(HccError, AssertionError):
+    """The C, on the host or on a device, does not give the answers that it should."""
+
+    exit_status = 1

@@ -1,0 +1,1 @@
+"""Turn models that were trained elsewhere into candidates."""

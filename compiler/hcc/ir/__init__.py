@@ -1,0 +1,1 @@
+"""The types that the stages pass to each other. They need only numpy."""

@@ -1,0 +1,67 @@
+"""What training leaves behind: every model worth compiling, and the rows to choose and check with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hcc.ir.arrays import Floats, Ints
+from hcc.ir.model import Model
+from hcc.ir.taxonomy import Taxonomy
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Raw features, as float32, with their labels as text. A label may be one that the model never saw."""
+
+    features: Floats
+    labels: tuple[str, ...]
+
+    def classes(self, known: tuple[str, ...]) -> Ints:
+        """Each row's index among the `known` labels, or -2, which equals no answer."""
+        index = {label: position for position, label in enumerate(known)}
+        return np.array([index.get(label, -2) for label in self.labels], dtype=np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """`accuracy` was measured in float on rows that the scored fit had not seen; balanced, if training was."""
+
+    model: Model
+    family: str  # "bhcd", "erhc", "tree" (over shared rows), "network", "linear" or "imported"
+    accuracy: float
+    lam_range: tuple[float, float] | None = None  # the family's rule gives this model for low <= λ < high
+
+    def has_lam(self, lam: float) -> bool:
+        return self.lam_range is not None and self.lam_range[0] <= lam < self.lam_range[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Arrays and nodes that several candidates share, as the same object, are stored once."""
+
+    method: str
+    labels: tuple[str, ...]
+    members: tuple[Candidate, ...]
+    scored_rows: int  # how many rows stand behind each candidate's accuracy
+    calibration: Floats | None = None  # training features, for ranges and rounding
+    validation: Sample | None = None  # for the loss to quantization, and for confidence
+    test: Sample | None = None  # for checking and reporting alone
+    taxonomy: Taxonomy | None = None
+    feature_names: tuple[str, ...] | None = None
+    label_column: str | None = None
+    lam: float | None = None  # the λ that the estimator was given
+    balanced: bool = False
+    notes: tuple[str, ...] = ()  # what the user should be told about training
+
+    @property
+    def n_features(self) -> int:
+        return self.members[0].model.n_features
+
+    @property
+    def best(self) -> Candidate:
+        """The candidate that answers `predict`: the most accurate, at the given λ if any; the smallest of equals."""
+        given = [member for member in self.members if self.lam is not None and member.has_lam(self.lam)]
+        pool = given or self.members
+        top = max(member.accuracy for member in pool)
+        equals = (member for member in pool if member.accuracy == top)
+        return min(equals, key=lambda member: len(member.model.used_rows) * member.model.width)

@@ -1,0 +1,18 @@
+"""The one rule by which a Python label becomes the text that the C returns."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+
+def label_text(label: object) -> str:
+    """Whole floats lose their ".0", so that 7.0 in an array matches "7" in a file."""
+    if isinstance(label, bytes):
+        return label.decode()
+    if isinstance(label, float | np.floating) and float(label).is_integer():
+        return str(int(label))
+    return str(label)
+
+
+def label_texts(labels: Iterable[object]) -> tuple[str, ...]:
+    return tuple(map(label_text, labels))

@@ -1,0 +1,1 @@
+"""Functions from one form of a model to the next."""

@@ -1,0 +1,1 @@
+"""Interpreters in numpy, against which the C is checked."""

@@ -1,0 +1,1 @@
+"""Choose the candidate, the bit width and the kernel for the user's limits."""

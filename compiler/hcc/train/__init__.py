@@ -1,0 +1,1 @@
+"""Trainers. Each turns rows into candidates, and knows nothing of C."""

@@ -1,0 +1,88 @@
+"""What a trainer is given, and what it gives back."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import ThreadpoolController
+
+from hcc.ir.arrays import Floats, Ints
+from hcc.ir.candidates import Candidate
+from hcc.ir.scoring import row_weights
+from hcc.ir.taxonomy import Taxonomy
+from hcc.progress import Progress
+
+Result = TypeVar("Result")
+
+_THREAD_POOLS = ThreadpoolController()
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Row numbers. Every class has a row in `train`."""
+
+    train: Ints
+    held_out: Ints
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Score candidates on the `folds`' held-out rows, then fit the final weights on `final_rows`.
+
+    Large data has one fold and small data several. Where the user gave validation rows, they are the one fold's
+    held-out rows and are not among `final_rows`.
+    """
+
+    features: Floats
+    classes: Ints
+    labels: tuple[str, ...]
+    groups: Ints | None
+    folds: tuple[Fold, ...]
+    final_rows: Ints
+    balanced: bool
+    seed: int
+    n_jobs: int | None
+    progress: Progress
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        """How much each row counts, in fitting and in scoring."""
+        return row_weights(self.classes, self.balanced)
+
+    @cached_property
+    def scored_rows(self) -> Ints:
+        """The held-out rows of all folds, in the folds' order."""
+        return np.concatenate([fold.held_out for fold in self.folds])
+
+    def accuracy(self, predicted: Ints) -> float:
+        """Score the classes predicted for `scored_rows`."""
+        truth = self.classes[self.scored_rows]
+        return float(np.average(predicted == truth, weights=row_weights(truth, self.balanced)))
+
+    def map(self, stage: str, task: Callable[..., Result], calls: Sequence[tuple[Any, ...]]) -> Iterator[Result]:
+        """Run `task(*call)` for each call on joblib's current backend, in order, showing progress."""
+        self.progress(stage, 0, len(calls))
+        results = Parallel(self.n_jobs, return_as="generator")(delayed(_on_one_thread)(task, call) for call in calls)
+        for done, result in enumerate(results, start=1):
+            self.progress(stage, done, len(calls))
+            yield result
+
+
+@dataclass(frozen=True)
+class Fitted:
+    members: tuple[Candidate, ...]
+    taxonomy: Taxonomy | None = None
+    notes: tuple[str, ...] = ()
+
+
+def _on_one_thread(task: Callable[..., Result], call: tuple[Any, ...]) -> Result:
+    # BLAS rounds differently with its number of threads, and results must not depend on where a task runs.
+    with _THREAD_POOLS.limit(limits=1):
+        return task(*call)

@@ -1,0 +1,1 @@
+"""The C sources from which generated files are assembled."""
