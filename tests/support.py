@@ -1,0 +1,19 @@
+"""Paths and skip marks that tests share."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+LETTER = ROOT / "examples" / "letter"
+SHARED = ROOT.parent / "shared"
+
+needs_shared = pytest.mark.skipif(not (SHARED / "data").is_dir(), reason="the data sets in ../shared are absent")
+
+
+def needs(*tools):
+    """Skip where a program is missing, except in CI, which must run everything."""
+    missing = [tool for tool in tools if shutil.which(tool) is None]
+    return pytest.mark.skipif(bool(missing) and not os.environ.get("CI"), reason=f"needs {', '.join(missing)}")
