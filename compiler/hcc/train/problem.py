@@ -36,7 +36,7 @@ class Problem:
     held-out rows and are not among `final_rows`.
     """
 
-    features: Floats
+    features: Floats  # float32, as the C will get them
     classes: Ints
     labels: tuple[str, ...]
     groups: Ints | None
@@ -46,6 +46,7 @@ class Problem:
     seed: int
     n_jobs: int | None
     progress: Progress
+    class_weights: Floats | None = None  # the user's own, one for each class
 
     @property
     def n_classes(self) -> int:
@@ -53,18 +54,32 @@ class Problem:
 
     @cached_property
     def row_weights(self) -> Floats:
-        """How much each row counts, in fitting and in scoring."""
-        return row_weights(self.classes, self.balanced)
+        """How much each row counts in fitting."""
+        return self.weigh(self.classes)
 
     @cached_property
     def scored_rows(self) -> Ints:
         """The held-out rows of all folds, in the folds' order."""
         return np.concatenate([fold.held_out for fold in self.folds])
 
+    @cached_property
+    def scored_weights(self) -> Floats:
+        """Each scored row's share of an accuracy."""
+        weights = self.weigh(self.classes[self.scored_rows])
+        shares: Floats = weights / weights.sum()
+        return shares
+
+    def weigh(self, classes: Ints) -> Floats:
+        """Weights with a mean of one, for rows of these classes."""
+        if self.class_weights is None:
+            return row_weights(classes, self.balanced)
+        weights: Floats = self.class_weights[classes] / self.class_weights[classes].mean()
+        return weights
+
     def accuracy(self, predicted: Ints) -> float:
         """Score the classes predicted for `scored_rows`."""
         truth = self.classes[self.scored_rows]
-        return float(np.average(predicted == truth, weights=row_weights(truth, self.balanced)))
+        return float(np.average(predicted == truth, weights=self.weigh(truth)))
 
     def map(self, stage: str, task: Callable[..., Result], calls: Sequence[tuple[Any, ...]]) -> Iterator[Result]:
         """Run `task(*call)` for each call on joblib's current backend, in order, showing progress."""

@@ -1,0 +1,69 @@
+"""Split rows so that every class is spread evenly and no group stands on both sides."""
+
+import math
+
+import numpy as np
+
+from hcc.errors import InputError
+from hcc.ir.arrays import Ints
+from hcc.train.problem import Fold
+
+_PARTS = 5
+_ENOUGH_SCORED_ROWS = 1_250  # an accuracy is then known to about a point
+_MOST_HELD_OUT = 20_000
+
+
+def make_folds(classes: Ints, groups: Ints | None, seed: int) -> tuple[Fold, ...]:
+    """Hold out a fifth of the rows, then other fifths in turn until enough rows are scored.
+
+    There are no folds if every class has a single row.
+    """
+    parts = deal(classes, groups, max(_PARTS, math.ceil(len(classes) / _MOST_HELD_OUT)), seed)
+    units = np.arange(len(classes)) if groups is None else groups
+    folds: list[Fold] = []
+    for part in np.unique(parts):
+        held = parts == part
+        for lost in np.setdiff1d(classes, classes[~held]):
+            if held[classes == lost].all():
+                held &= units != units[np.argmax(classes == lost)]
+        if held.any():
+            folds.append(Fold(np.flatnonzero(~held), np.flatnonzero(held)))
+        if sum(len(fold.held_out) for fold in folds) >= _ENOUGH_SCORED_ROWS:
+            break
+    if not folds and groups is not None:
+        raise InputError(
+            "no group can be held out, because each is the only one to have some class. "
+            "Record each class in several groups, give validation and test rows of your own, or train without groups."
+        )
+    return tuple(folds)
+
+
+def deal(classes: Ints, groups: Ints | None, count: int, seed: int) -> Ints:
+    """Give each row one of `count` parts. Groups are numbered from zero."""
+    random = np.random.default_rng(seed)
+    if groups is None:
+        parts = np.empty(len(classes), dtype=np.int64)
+        parts[np.lexsort((random.random(len(classes)), classes))] = np.arange(len(classes)) % count
+        return parts
+    sizes, class_sizes = np.bincount(groups), np.bincount(classes)
+    members = np.split(classes[np.argsort(groups, kind="stable")], np.cumsum(sizes)[:-1])
+    filled, totals = np.zeros((count, len(class_sizes))), np.zeros(count)
+    part_of_group = np.zeros(len(sizes), dtype=np.int64)
+    for group in np.lexsort((random.random(len(sizes)), -sizes)):
+        present, rows = np.unique(members[group], return_counts=True)
+        shares = rows / class_sizes[present]
+        part = part_of_group[group] = np.lexsort((totals, filled[:, present] @ shares))[0]
+        filled[part, present] += shares
+        totals[part] += sizes[group]
+    return part_of_group[groups]
+
+
+def thin(rows: Ints, classes: Ints, most: int, seed: int) -> Ints:
+    """At most `most` of the rows, ascending, with the classes in proportion and each of them present if room allows."""
+    if len(rows) <= most:
+        return rows
+    random = np.random.default_rng(seed)
+    by_class = rows[np.lexsort((random.random(len(rows)), classes[rows]))]
+    _, starts, sizes = np.unique(classes[by_class], return_index=True, return_counts=True)
+    standing = (np.arange(len(rows)) - np.repeat(starts, sizes)) / np.repeat(sizes, sizes)
+    return np.sort(by_class[np.lexsort((random.random(len(rows)), standing))[:most]])

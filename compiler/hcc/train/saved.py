@@ -1,0 +1,90 @@
+"""Estimators pickle as a call of `hcc._restore(version, state)`, where a fitted model's state holds builtins alone.
+
+So classes may move, and numpy and scikit-learn may change, without any saved model being lost.
+"""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from hcc.errors import HccError, InputError
+from hcc.ir.candidates import Candidate, Candidates, Sample
+from hcc.ir.model import Grid, Model
+from hcc.ir.nodes import Argmax, Committee, Ddag, Network, Split, Vote
+from hcc.ir.plain import from_plain, to_plain
+from hcc.ir.taxonomy import Taxonomy
+
+FORMAT_VERSION = 1
+
+_IR_TYPES = Candidates, Candidate, Sample, Taxonomy, Model, Grid, Split, Ddag, Vote, Argmax, Committee, Network
+_ESTIMATORS = {
+    "AutoClassifier": "hcc.train.auto.estimator",
+    "BHCDClassifier": "hcc.train.bhcd.estimator",
+    "ERHCClassifier": "hcc.train.erhc.estimator",
+}
+
+
+def reduce(estimator: Any) -> tuple[Any, ...]:
+    """The value of an estimator's `__reduce__`."""
+    kind = type(estimator)
+    if _ESTIMATORS.get(kind.__name__) != kind.__module__ or not hasattr(estimator, "candidates_"):
+        return kind, (), vars(estimator)  # an unfitted estimator or a user's subclass is no model file
+    settings = estimator.get_params(deep=False)
+    if settings.get("taxonomy") is not None:
+        settings["taxonomy"] = _edges(estimator.candidates_.taxonomy)
+    state = {
+        "estimator": kind.__name__,
+        "settings": {name: _builtin(value) for name, value in settings.items() if name != "teacher"},
+        "classes": (estimator.classes_.dtype.str, [_builtin(label) for label in estimator.classes_]),
+        "named_features": hasattr(estimator, "feature_names_in_"),
+        "candidates": to_plain(estimator.candidates_),
+    }
+    return import_module("hcc")._restore, (FORMAT_VERSION, state)
+
+
+def restore(version: int, state: dict[str, Any]) -> Any:
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"this model is in format {version}, and this hcc reads up to {FORMAT_VERSION}. Upgrade hcc to use it."
+        )
+    try:
+        return _rebuild(state)
+    except HccError:
+        raise
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"this model is damaged ({error!r}). Copy it again, or train it again.") from error
+
+
+def _rebuild(state: dict[str, Any]) -> Any:
+    name = state["estimator"]
+    estimator = getattr(import_module(_ESTIMATORS[name]), name)(**state["settings"])
+    candidates = from_plain(state["candidates"], _IR_TYPES)
+    dtype, labels = state["classes"]
+    if len(labels) != len(candidates.labels):
+        raise ValueError("its classes and its labels differ in number")
+    estimator.candidates_ = candidates
+    estimator.classes_ = np.array(labels, dtype=dtype)
+    estimator.n_features_in_ = candidates.n_features
+    if state["named_features"]:
+        estimator.feature_names_in_ = np.array(candidates.feature_names, dtype=object)
+    return estimator
+
+
+def _edges(taxonomy: Taxonomy | None) -> list[tuple[str, str]] | None:
+    return None
+
+
+def _builtin(value: Any) -> Any:
+    """The value in builtins, or None where it has no such form, as a random generator has not."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, Mapping):
+        return {_builtin(key): _builtin(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_builtin(entry) for entry in value]
+    for kind in bool, int, float, str, bytes:
+        if isinstance(value, kind):
+            return kind(value)
+    return None
