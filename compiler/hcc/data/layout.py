@@ -1,0 +1,153 @@
+"""Work out from a text file's first lines how its cells are separated, where its header is and where its data starts."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import pairwise
+
+from hcc.data.numbers import is_missing, is_number, proven_marks, readings
+from hcc.data.sheet import name_key
+from hcc.errors import InputError
+
+Row = list[str]
+
+_SEPARATORS = "\t;|,"  # on a tie the comma loses, since it may be a decimal mark
+_LABEL_NAMES = {"label", "labels", "class", "target", "y"}
+_TRIAL_LINES = 20
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str  # a space stands for any run of blanks
+    decimal: str | None
+    names: tuple[str, ...] | None
+    skipped: int  # the rows above the data
+    width: int  # of the widest row seen, empty cells included
+    notes: tuple[str, ...]
+
+
+def find_layout(lines: list[str], source: str, expected: Collection[str]) -> Layout:
+    """`expected` are names that the header may hold. They tell a header of numbers, such as wavelengths, from data."""
+    separator = _find_separator([line for line in lines if line.strip()][-_TRIAL_LINES:])
+    rows = _split(lines, separator)
+    filled = [index for index, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise InputError(f"{source} is empty. It needs one row of numbers for each sample.")
+    body = _Body([rows[index] for index in filled[len(filled) // 2 :][-_TRIAL_LINES:]])
+    if not body.numeric:
+        raise InputError(
+            f"{source} has no rows of numbers. It needs one row for each sample, "
+            "with its cells separated by commas, semicolons or tabs."
+        )
+    header = _header_by_name(rows, filled, body, {name_key(name) for name in expected if not is_number(name)})
+    if header is None and _is_header_of_numbers(rows[filled[0]], expected):
+        header = filled[0]
+    below = [index for index in filled if header is None or index > header]
+    start = next((index for index in below if body.resembles(rows[index])), len(rows))
+    if header is None:
+        header = _header_by_shape(rows, [index for index in filled if index < start], body)
+
+    notes = [
+        f"{source}: row {index + 1} is neither the header nor data, and was skipped."
+        for index in filled
+        if index < start and index != header
+    ]
+    if header is None:
+        notes.append(f"{source} has no header, so row {start + 1} was read as data.")
+    elif any(map(is_number, rows[header])):
+        notes.append(f"{source}: row {header + 1} holds numbers, but was read as the header.")
+    data = [row for row in rows[start:] if any(row)]
+    marks = proven_marks(readings(cell) for row in data for cell in row[:_TRIAL_LINES])
+    if not marks and separator == ";" and any("," in cell and is_number(cell) for row in data for cell in row):
+        marks = {","}
+        notes.append(f"{source} is separated by semicolons, so its commas were read as decimal marks.")
+    names = None if header is None else _names(rows[header], data)
+    width = max(len(names or ()), *map(len, data), 1)
+    return Layout(separator, marks.pop() if len(marks) == 1 else None, names, start, width, tuple(notes))
+
+
+class _Body:
+    """What the data rows look like."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        numbers = Counter(column for row in rows for column, cell in enumerate(row) if is_number(cell))
+        most = max(numbers.values(), default=0)
+        self.numeric = {column for column, count in numbers.items() if 2 * count > most}
+        samples = [row for row in rows if any(map(is_number, row))]
+        self.words = {(column, cell) for row in samples for column, cell in enumerate(row) if not is_missing(cell)}
+        self.width = max((column + 1 for column, _ in self.words), default=0)
+
+    def resembles(self, row: Row) -> bool:
+        """In doubt a row is data, so that a bad cell in it is reported and not taken for a name."""
+        cells = [row[column] for column in self.numeric if column < len(row)]
+        numbers = sum(map(is_number, cells))
+        gaps = sum(is_missing(cell) for cell in cells if cell)
+        if any(word in self.words for word in enumerate(row) if word[0] not in self.numeric):
+            return True
+        if 2 * sum(map(bool, row)) <= self.width and not is_number(next(filter(None, row))):
+            return False  # such as "Rows,150"
+        return (numbers > 0 and 2 * (numbers + gaps) >= sum(map(bool, cells))) or gaps == len(self.numeric)
+
+
+def _split(lines: list[str], separator: str) -> list[Row]:
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+    return [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The one that uncovers most numbers."""
+
+    def numbers(separator: str) -> int:
+        rows = _split([line[:2000] for line in lines], separator)
+        split = [row for row in rows if len(row) > 1]
+        return sum(is_number(cell) for row in split for cell in row) if 2 * len(split) >= len(rows) else 0
+
+    best = max(_SEPARATORS, key=numbers)
+    return best if numbers(best) else " "
+
+
+def _header_by_name(rows: list[Row], filled: list[int], body: _Body, expected: set[str]) -> int | None:
+    """The first full row with a name that we expect, unless the data repeats that name as a label."""
+    for index in filled[:_TRIAL_LINES]:
+        row = rows[index]
+        if len(row) < body.width - 1 or 2 * sum(map(bool, row)) <= body.width:
+            continue
+        for column, cell in enumerate(row):
+            key = name_key(cell)
+            if key in expected or (key in _LABEL_NAMES and len(key) > 1):
+                repeats = (other for other in rows if other != row and other[column : column + 1] == [cell])
+                if not any(map(body.resembles, repeats)):
+                    return index
+        if body.resembles(row) and all(row[: body.width]):
+            break
+    return None
+
+
+def _is_header_of_numbers(row: Row, expected: Collection[str]) -> bool:
+    """pandas names columns 0, 1, 2 and so on, unless told otherwise."""
+    cells = [cell for cell in row if cell]
+    if len(cells) > 2 and set(cells) <= set(expected):
+        return True
+    counted = [cell for cell in cells if name_key(cell) not in _LABEL_NAMES]
+    return len(counted) > 2 and counted == [str(number) for number in range(len(counted))]
+
+
+def _header_by_shape(rows: list[Row], above: list[int], body: _Body) -> int | None:
+    """The row with most distinct names. Titles have fewer, and so have units and headings that span columns."""
+
+    def names(index: int) -> int:
+        return len({cell for cell in rows[index] if cell and cell[0] not in "(["})
+
+    full = [index for index in reversed(above) if 2 * sum(map(bool, rows[index])) >= body.width]
+    return max((index for index in full if len(rows[index]) >= min(2, body.width)), key=names, default=None)
+
+
+def _names(header: Row, data: list[Row]) -> tuple[str, ...]:
+    names = [re.sub(r"^#\s+", "", header[0]), *header[1:]]  # numpy.savetxt writes its header as a comment
+    if data and all(len(row) == len(names) + 1 and row[-1] and row[0].isdecimal() for row in data):
+        if all(int(row[0]) < int(following[0]) for row, following in pairwise(data)):
+            names.insert(0, "")  # R leaves its row numbers out of the header
+    return tuple(names)

@@ -1,0 +1,64 @@
+"""Numbers as people and spreadsheets write them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from hcc.ir.arrays import Floats
+
+_MISSING = {"", "-", "--", "?", ".", "na", "n/a", "nan", "-nan", "<na>", "null", "none", "missing", "#n/a"}
+_WORDS = {"true": 1.0, "false": 0.0, "inf": math.inf, "+inf": math.inf, "-inf": -math.inf}
+
+
+def _spelling(decimal: str, groupers: str) -> re.Pattern[str]:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{groupers}]\d{{3}})+)"
+    return re.compile(rf"[+-]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+)?", re.ASCII)
+
+
+_SPELLINGS = {".": _spelling(".", ", '’"), ",": _spelling(",", ". '’")}  # noqa: RUF001
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().casefold() in _MISSING
+
+
+def is_number(cell: str) -> bool:
+    return bool(readings(cell))
+
+
+def readings(cell: str) -> dict[str, float]:
+    """The cell's value under each decimal mark that can read it: "1,234" has two values, and "1,5" one."""
+    text = unicodedata.normalize("NFKC", cell).strip().casefold().replace("−", "-").replace("infinity", "inf")
+    if text in _WORDS:
+        return dict.fromkeys(_SPELLINGS, _WORDS[text])
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1]
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
+    return {
+        mark: float(re.sub(rf"[^\de+\-{mark}]", "", text).replace(",", "."))
+        for mark, spelling in _SPELLINGS.items()
+        if spelling.fullmatch(text)
+    }
+
+
+def proven_marks(cells: Iterable[dict[str, float]]) -> set[str]:
+    """The decimal marks of the cells that only one mark can read."""
+    return {mark for cell in cells if len(cell) == 1 for mark in cell}
+
+
+def to_numbers(column: "pd.Series", decimal: str | None) -> Floats:
+    """NaN for a cell that is no number, or that has two values when nothing shows which is meant."""
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    codes, distinct = pd.factorize(column.astype(str))
+    cells = [readings(cell) for cell in distinct]
+    marks = proven_marks(cells) or {decimal}
+    mark = marks.pop() if len(marks) == 1 else None
+    values = [next(iter(cell.values())) if len(set(cell.values())) == 1 else cell.get(mark or "") for cell in cells]
+    numbers: Floats = np.array([*values, None], dtype=np.float64)[codes]
+    return numbers

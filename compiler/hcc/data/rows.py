@@ -1,0 +1,70 @@
+"""Rows for an existing model, from a file or from Python."""
+
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hcc.data.columns import match_by_name
+from hcc.data.schema import Schema, Table
+from hcc.data.spelling import respell
+from hcc.data.table import read_table
+from hcc.data.typed import frame_sheet
+from hcc.errors import InputError
+from hcc.ir.arrays import Floats
+from hcc.ir.labels import label_texts
+
+
+def read_rows(source: Any, like: Schema, *, label: str | None = None, drop_missing: bool = False) -> Table:
+    """`source` is a path, an `(X, y)` pair or `X` alone. NaN and infinities pass through from arrays."""
+    if isinstance(source, str | PathLike):
+        return read_table(source, label=label, drop_missing=drop_missing, like=like)
+    is_pair = isinstance(source, tuple) and len(source) == 2 and _is_table(source[0])
+    rows, labels = source if is_pair else (source, None)
+    if isinstance(rows, pd.Series):
+        rows = rows.to_frame().T
+    if isinstance(rows, pd.DataFrame):
+        rows, labels = _from_frame(rows, labels, like, label)
+    features = _features(rows, like.n_features)
+    if labels is None:
+        return Table(features, None, like.feature_names)
+    return Table(features, respell(_labels(labels, len(features)), like.labels), like.feature_names, like.label_column)
+
+
+def _is_table(rows: Any) -> bool:
+    return len(rows.shape) == 2 if hasattr(rows, "shape") else isinstance(rows, list | tuple) and np.ndim(rows[:1]) == 2
+
+
+def _from_frame(frame: pd.DataFrame, labels: Any, like: Schema, label: str | None) -> tuple[pd.DataFrame, Any]:
+    label = label or like.label_column or "label"
+    if label in frame.columns and label not in (like.feature_names or ()):
+        frame, labels = frame.drop(columns=label), frame[label] if labels is None else labels
+    sheet = frame_sheet(frame, "The DataFrame")
+    if like.feature_names and sheet.names:
+        frame = frame.iloc[:, match_by_name(sheet, like.feature_names)]
+    return frame, labels
+
+
+def _features(rows: Any, count: int) -> Floats:
+    try:
+        if isinstance(rows, pd.DataFrame):
+            rows = rows.to_numpy(dtype=np.float64, na_value=np.nan)
+        array = np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows)
+        features = np.atleast_2d(array.astype(np.float64, casting="same_kind" if array.dtype.kind == "c" else "unsafe"))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The features must be rows of {count} numbers each: {error}") from None
+    if features.ndim != 2:
+        raise InputError(f"The features have the shape {features.shape}. Reshape them to one row for each sample.")
+    if features.shape[1] != count:
+        raise InputError(f"The rows have {features.shape[1]} features, but the model takes {count}.")
+    return features
+
+
+def _labels(labels: Any, count: int) -> tuple[str, ...]:
+    array = np.asarray(labels, dtype=object)
+    if array.ndim not in (1, 2) or len(array) != count:
+        raise InputError(f"The labels have the shape {array.shape}. Give one label for each of the {count} rows.")
+    if array.ndim == 2 and array.shape[1] > 1:
+        return tuple("/".join(filter(None, label_texts(levels))) for levels in array)  # a column for each level
+    return label_texts(array.ravel())

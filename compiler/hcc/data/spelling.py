@@ -1,0 +1,32 @@
+"""Labels that may be one class spelled in two ways."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from hcc.ir.labels import label_text
+
+
+def respell(labels: Sequence[str], known: Iterable[str]) -> tuple[str, ...]:
+    """Give an unknown label the spelling of the one known label that it resembles, as "7.0" does "7"."""
+    alike = _by_key(known)
+    spellings = {label: matches[0] for label in set(labels) if len(matches := alike.get(_key(label), [])) == 1}
+    return tuple(spellings.get(label, label) for label in labels)
+
+
+def lookalikes(labels: Iterable[str]) -> list[list[str]]:
+    return [spellings for spellings in _by_key(labels).values() if len(spellings) > 1]
+
+
+def _by_key(labels: Iterable[str]) -> dict[str, list[str]]:
+    alike: dict[str, list[str]] = {}
+    for label in dict.fromkeys(labels):
+        alike.setdefault(_key(label), []).append(label)
+    return alike
+
+
+def _key(label: str) -> str:
+    if re.fullmatch(r"-?\d+\.\d+(e[+-]\d+)?", label) and float(label).is_integer():
+        return label_text(float(label))
+    text = unicodedata.normalize("NFC", label).strip()
+    return text.casefold() if len(text) > 2 else text  # "a" and "A" are different letters, and "Aa" and "aa" genotypes

@@ -1,0 +1,106 @@
+"""Read tables whose cells have types: DataFrames, Parquet files and NumPy files."""
+
+import math
+import zipfile
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from hcc import limits
+from hcc.data.sheet import Sheet
+from hcc.data.size import require_table_fits
+from hcc.errors import InputError
+from hcc.ir.labels import label_text
+
+_FEATURE_ARRAYS = ("x", "features", "data")
+_LABEL_ARRAYS = ("y", "labels", "label", "target")
+
+
+def frame_sheet(frame: pd.DataFrame, source: str) -> Sheet:
+    named = any(isinstance(name, str) for name in frame.columns)
+    cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(range(1, len(frame) + 1))
+
+    def texts(column: int) -> list[str]:
+        return [label_text(cell) for cell in cells[column].astype(object).where(cells[column].notna(), "")]
+
+    return Sheet(source, tuple(map(str, frame.columns)) if named else None, cells, texts)
+
+
+def read_parquet(path: Path) -> Sheet:
+    try:
+        import pyarrow
+        from pyarrow import parquet
+    except ImportError:
+        raise InputError(f"Reading {path} needs pyarrow. Install hcc[all], or save the table as CSV.") from None
+    try:
+        with parquet.ParquetFile(path) as file:
+            require_table_fits(str(path), file.metadata.num_rows, file.metadata.num_columns)
+            return frame_sheet(file.read().to_pandas(), str(path))
+    except (pyarrow.ArrowException, OSError):
+        raise InputError(f"{path} is cut off, or is not a Parquet file. Copy or save it again.") from None
+
+
+def read_npy(path: Path) -> Sheet:
+    with path.open("rb") as file:
+        return frame_sheet(_frame(_read_array(file, path), path), str(path))
+
+
+def read_npz(path: Path) -> Sheet:
+    """The features are one 2-D array. Every other array with an entry for each row is a column under its own name."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+            limits.require_at_most(size, limits.MAX_FILE_BYTES, f"bytes in {path}", "Use a sample of its rows.")
+            arrays = {Path(name).stem: _read_array(archive.open(name), path) for name in archive.namelist()}
+    except (zipfile.BadZipFile, zlib.error):
+        raise InputError(f"{path} is cut off, or is not a NumPy archive. Save it again with numpy.savez.") from None
+    tables = [name for name in arrays if name.lower() in _FEATURE_ARRAYS]
+    tables = tables or [name for name, array in arrays.items() if array.ndim > 1 or len(arrays) == 1]
+    if len(tables) != 1:
+        raise InputError(f"{path} holds the arrays {', '.join(arrays)}. Save one set: numpy.savez(path, X=X, y=y).")
+    frame = _frame(arrays.pop(tables[0]), path)
+    names = arrays.pop("feature_names", None)
+    if names is not None and names.shape == (frame.shape[1],):
+        frame.columns = pd.Index(names.astype(str))
+    for name, array in arrays.items():
+        is_label = name.lower() in _LABEL_ARRAYS or (len(arrays) == 1 and name.startswith("arr_"))
+        if array.shape in ((len(frame),), (len(frame), 1)):
+            frame["label" if is_label else name] = array.ravel()
+        elif is_label:
+            raise InputError(
+                f"{path}: {name} has the shape {array.shape}. Give one label for each of {len(frame)} rows."
+            )
+    titles = tuple(name if isinstance(name, str) else "" for name in frame.columns)
+    sheet = frame_sheet(frame, str(path))
+    return replace(
+        sheet, names=titles, features=range(len(titles) - sum(name in titles for name in ("label", *arrays)))
+    )
+
+
+def _read_array(file: IO[bytes], path: Path) -> NDArray[Any]:
+    formats = np.lib.format
+    try:
+        read_header = (
+            formats.read_array_header_1_0 if formats.read_magic(file)[0] == 1 else formats.read_array_header_2_0
+        )
+        shape, _, dtype = read_header(file)
+        if dtype.hasobject:
+            raise InputError(f"{path} holds Python objects, which can run code. Save labels as y.astype(str).")
+        require_table_fits(str(path), math.prod(shape[:1]), math.prod(shape[1:]))
+        file.seek(0)
+        return formats.read_array(file)
+    except InputError:
+        raise
+    except (ValueError, EOFError, MemoryError):
+        raise InputError(f"{path} is cut off, or is not a NumPy file. Save it again with numpy.save.") from None
+
+
+def _frame(array: NDArray[Any], path: Path) -> pd.DataFrame:
+    if array.ndim not in (1, 2) or (array.dtype.names and array.ndim != 1):
+        raise InputError(f"{path} has the shape {array.shape}. Reshape it to one row for each sample.")
+    return pd.DataFrame(array)
