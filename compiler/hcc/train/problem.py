@@ -1,7 +1,7 @@
 """What a trainer is given, and what it gives back."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ from hcc.ir.arrays import Floats, Ints
 from hcc.ir.candidates import Candidate
 from hcc.ir.scoring import row_weights
 from hcc.ir.taxonomy import Taxonomy
-from hcc.progress import Progress
+from hcc.progress import Progress, silent
 
 Result = TypeVar("Result")
 
@@ -68,6 +68,11 @@ class Problem:
         weights = self.weigh(self.classes[self.scored_rows])
         shares: Floats = weights / weights.sum()
         return shares
+
+    @cached_property
+    def portable(self) -> "Problem":
+        """The problem as a task may be given it: a progress display cannot travel to another process."""
+        return replace(self, progress=silent)
 
     def weigh(self, classes: Ints) -> Floats:
         """Weights with a mean of one, for rows of these classes."""

@@ -1,0 +1,85 @@
+"""Divide classes into two groups that one hyperplane tells apart well."""
+
+import numpy as np
+
+from hcc.ir.arrays import Bools, Floats, Ints
+from hcc.train.folds import thin
+from hcc.train.svm import fit_svm, scores_of
+from hcc.train.tuning import Training
+
+_SEEDS = 24
+_FINALISTS = 3
+_ROUNDS = 3
+_MOST_ROWS = 6_000
+_SMALLEST_SHARE = 0.2  # of the classes, on either side; it bounds the depth of a tree
+
+
+def bisect(training: Training, members: Ints, random: np.random.Generator) -> Bools:
+    """Which of the classes `members`, ascending, go to the first side.
+
+    Seeds come from 2-means on the class means. Each is refined by moving every class to the side that a hyperplane
+    sends it to: all seeds by least squares, which is cheap, and the best few by the SVM itself.
+    """
+    if len(members) == 2:
+        return np.array([True, False])
+    rows = np.flatnonzero(np.isin(training.classes, members))
+    rows = thin(rows, training.classes, max(_MOST_ROWS, 2 * len(members)), seed=0)
+    inputs, costs = training.inputs[rows].astype(np.float64), training.costs[rows]
+    inputs -= np.average(inputs, axis=0, weights=costs)
+    classes = np.searchsorted(members, training.classes[rows])
+    masses = np.bincount(classes, costs)
+    sums = np.zeros((len(members), inputs.shape[1]))
+    np.add.at(sums, classes, inputs * costs[:, None])
+    means = sums / masses[:, None]
+
+    # Least squares needs only the class sums: `responses @ signs` is each class's mean score, less the bias.
+    spread = np.linalg.solve((inputs.T * costs) @ inputs + np.eye(inputs.shape[1]) / 2, sums.T)
+    seeds = refined = _two_means(means, random)
+    for _ in range(_ROUNDS):
+        signs = 2.0 * refined - 1
+        refined = _sides(signs @ spread.T @ means.T + (signs @ masses / masses.sum())[:, None])
+    options = np.vstack([seeds, refined])
+    options = np.unique(options == options[:, :1], axis=0)
+    signs = 2.0 * options - 1
+    explained = np.vecdot(signs @ sums, signs @ spread.T) + (signs @ masses) ** 2 / masses.sum()
+    residuals = (masses.sum() - explained) / _information(options, masses)
+
+    losses: dict[bytes, float] = {}
+    for sides in options[np.argsort(residuals, kind="stable")[:_FINALISTS]]:
+        plane = None
+        for _ in range(_ROUNDS):
+            if sides.tobytes() in losses:
+                break
+            signs = np.where(sides[classes], 1.0, -1.0)
+            plane = fit_svm(inputs, np.arange(len(rows)), signs * costs, plane)
+            scores = scores_of(plane, inputs)
+            loss = plane[:-1] @ plane[:-1] / 2 + costs @ np.maximum(1 - signs * scores, 0) ** 2
+            losses[sides.tobytes()] = loss / _information(sides, masses)
+            sides = _sides((np.bincount(classes, costs * np.clip(scores, -1, 1)) / masses)[None])[0]
+    return np.frombuffer(min(losses, key=losses.__getitem__), dtype=bool)
+
+
+def _two_means(means: Floats, random: np.random.Generator) -> Bools:
+    first = random.integers(len(means), size=_SEEDS)
+    ends = means[first], means[(first + random.integers(1, len(means), size=_SEEDS)) % len(means)]
+    for _ in range(_ROUNDS):
+        normals = ends[0] - ends[1]
+        sides = _sides(normals @ means.T - np.vecdot(normals, ends[0] + ends[1])[:, None] / 2)
+        ends = sides @ means / sides.sum(axis=1)[:, None], ~sides @ means / (~sides).sum(axis=1)[:, None]
+    return sides
+
+
+def _sides(leanings: Floats) -> Bools:
+    """For each line, the classes that lean to the positive side, with enough left on both."""
+    count = leanings.shape[1]
+    fewest = max(1, round(_SMALLEST_SHARE * count))
+    taken = np.clip((leanings > 0).sum(axis=1, keepdims=True), fewest, count - fewest)
+    sides: Bools = np.argsort(-leanings, axis=1, kind="stable").argsort(axis=1) < taken
+    return sides
+
+
+def _information(sides: Bools, masses: Floats) -> Floats:
+    """What a split tells. Losses are compared per bit, or peeling off one easy class would always win."""
+    share = np.clip(sides @ masses / masses.sum(), 1e-9, 1 - 1e-9)
+    bits: Floats = -share * np.log2(share) - (1 - share) * np.log2(1 - share)
+    return bits

@@ -1,0 +1,69 @@
+"""The λ rule: split a node if `L_ddag < λ · L_binary`, else end in a DDAG over its classes.
+
+The classifiability L of a labelling is twice the share of nearest neighbours that have a row's label, less one.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from hcc.ir.arrays import Bools, Floats, Ints
+from hcc.train.bhcd.tree import Cut, Tree
+from hcc.train.tuning import Training
+
+_NEIGHBOURS = 10
+_MOST_ROWS = 2_600  # at one node, since every distance between them is taken
+_LEAST_CLASSIFIABILITY = 0.05  # noise has zero or less; the floor keeps every threshold between 0.05 and 20
+
+
+def lambda_cuts(tree: Tree, may_end: Bools, training: Training) -> dict[Cut, tuple[float, float]]:
+    """Every cut that the rule gives, with its range `low <= λ < high`."""
+    splits_from = np.zeros(len(tree.members))
+    for top in tree.topmost(may_end):
+        members = tree.members[top]
+        inputs, classes = _sample(training, members)
+        squares = np.vecdot(inputs, inputs)
+        distances = squares[:, None] + squares - 2 * inputs @ inputs.T
+        np.fill_diagonal(distances, np.inf)
+        of_pairs = pair_classifiability(distances, classes)
+        for node in np.flatnonzero(may_end):
+            if tree.members[node][0] in members:
+                own, first = np.searchsorted(members, tree.members[node]), np.isin(members, tree.first_side(node))
+                rows = np.isin(classes, own)
+                binary = classifiability(distances[rows][:, rows], first[classes[rows]])
+                ddag = of_pairs[np.ix_(own, own)][np.triu_indices(len(own), 1)].mean()
+                ratio = max(ddag, _LEAST_CLASSIFIABILITY) / max(binary, _LEAST_CLASSIFIABILITY)
+                splits_from[node] = np.floor(ratio * 1000 + 1) / 1000  # just above, and short enough to type
+    ranges: dict[Cut, tuple[float, float]] = {}
+    for low, high in pairwise([*np.unique([0, *splits_from]).tolist(), np.inf]):
+        cut = tree.topmost(low < splits_from)
+        ranges[cut] = ranges.get(cut, (low,))[0], high
+    return ranges
+
+
+def classifiability(distances: Floats, labels: Bools) -> float:
+    count = min(_NEIGHBOURS, len(labels) - 1)
+    nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
+    return 2 * float(np.mean(labels[nearest] == labels[:, None])) - 1
+
+
+def pair_classifiability(distances: Floats, classes: Ints) -> Floats:
+    """For each two classes, the classifiability of their rows alone. `classes` must be ascending."""
+    sizes = np.bincount(classes)
+    starts = np.cumsum(sizes) - sizes
+    nearest = np.full((len(classes), len(sizes), _NEIGHBOURS), np.inf, dtype=np.float32)
+    for index, (start, size) in enumerate(zip(starts, sizes, strict=True)):
+        nearest[:, index, :size] = np.sort(distances[:, start : start + size], axis=1)[:, :_NEIGHBOURS]
+    own = nearest[np.arange(len(classes)), classes]
+    # A row's i-th nearest of its own class is among its k nearest of both if it beats the other's (k + 1 - i)-th.
+    alike = (own[:, None, :] < nearest[:, :, ::-1]).sum(axis=2)
+    totals, both = np.add.reduceat(alike, starts), sizes[:, None] + sizes
+    shares: Floats = (totals + totals.T) / (both * np.minimum(_NEIGHBOURS, both - 1))
+    return 2 * shares - 1
+
+
+def _sample(training: Training, members: Ints) -> tuple[Floats, Ints]:
+    """Rows of each class in turn, with the class's position among `members`."""
+    random, most = np.random.default_rng(0), max(2, _MOST_ROWS // len(members))
+    rows = np.concatenate([random.permutation(np.flatnonzero(training.classes == c))[:most] for c in members])
+    return training.inputs[rows], np.searchsorted(members, training.classes[rows])
