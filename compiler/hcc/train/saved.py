@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from hcc.data.taxonomy_forms import plain_form
 from hcc.errors import HccError, InputError
 from hcc.ir.candidates import Candidate, Candidates, Sample
 from hcc.ir.model import Grid, Model
@@ -33,7 +34,7 @@ def reduce(estimator: Any) -> tuple[Any, ...]:
         return kind, (), vars(estimator)  # an unfitted estimator or a user's subclass is no model file
     settings = estimator.get_params(deep=False)
     if settings.get("taxonomy") is not None:
-        settings["taxonomy"] = _edges(estimator.candidates_.taxonomy)
+        settings["taxonomy"] = plain_form(settings["taxonomy"])
     state = {
         "estimator": kind.__name__,
         "settings": {name: _builtin(value) for name, value in settings.items() if name != "teacher"},
@@ -72,10 +73,6 @@ def _rebuild(state: dict[str, Any]) -> Any:
     return estimator
 
 
-def _edges(taxonomy: Taxonomy | None) -> list[tuple[str, str]] | None:
-    return None
-
-
 def _builtin(value: Any) -> Any:
     """The value in builtins, or None where it has no such form, as a random generator has not."""
     if isinstance(value, np.generic):
@@ -83,7 +80,7 @@ def _builtin(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {_builtin(key): _builtin(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
-        return [_builtin(entry) for entry in value]
+        return (tuple if isinstance(value, tuple) else list)(map(_builtin, value))
     for kind in bool, int, float, str, bytes:
         if isinstance(value, kind):
             return kind(value)

@@ -36,6 +36,12 @@ class Training:
         length = max(float(np.mean(np.vecdot(inputs, inputs), dtype=np.float64)), 1e-6)
         return Training(inputs, problem.classes[rows], problem.row_weights[rows] * hardness / length)
 
+    def class_means(self) -> Floats:
+        sizes = np.bincount(self.classes)
+        by_class = self.inputs[np.argsort(self.classes, kind="stable")]
+        means: Floats = np.add.reduceat(by_class, np.cumsum(sizes) - sizes, dtype=np.float64) / sizes[:, None]
+        return means
+
     def harder(self, factor: float) -> "Training":
         return Training(self.inputs, self.classes, self.costs * factor)
 
@@ -94,7 +100,7 @@ def _hits(problem: Problem, fold: Fold, space: Space, judge: Judge, hardnesses: 
     hits = np.zeros(len(hardnesses))
     for index, right in enumerate(judge(training, space.inputs(problem.features[fold.held_out]), truth, hardnesses)):
         hits[index:] = right @ problem.row_weights[fold.held_out]
-        if right.all():
+        if right.all() or (index > 1 and hits[index] <= hits[index - 1] < hits[:index].max()):
             break
     return hits
 

@@ -18,7 +18,7 @@ class BHCDClassifier(HierarchicalClassifier):
     Parameters
     ----------
     lam : float, optional
-        The λ at which `predict` answers: 0 is one DDAG and 1000 a pure tree. By default, the best cut on validation rows.
+        The λ at which `predict` answers: 0 is one DDAG and 1000 a pure tree. By default, the best cut answers.
     method : {"bhcd", "bhc", "ddag"}
         "bhc" keeps the pure tree alone, and "ddag" the full DDAG alone.
     class_weight : "balanced" or dict, optional

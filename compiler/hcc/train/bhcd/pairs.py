@@ -6,13 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from hcc.ir.arrays import Floats, Ints
+from hcc.ir.model import Model
+from hcc.ir.nodes import Ddag, leaf
+from hcc.reference.floating import run_float
 from hcc.train.svm import fit_svms
 from hcc.train.tuning import Training
 
 _CELLS_AT_ONCE = 300_000  # a batch should stay in the processor's cache
 _MOST_ROWS_A_CLASS = 10_000
-_JUDGED_CLASSES = 150
-_JUDGED_PAIRS = 650  # counted from both ends
+_JUDGED_PAIRS = 600
+_SMALLEST_CLUSTER = 8
 
 
 def ddag_order(members: Ints, priors: Floats) -> Ints:
@@ -43,31 +46,40 @@ def fit_pairs(training: Training, first: Ints, second: Ints, start: Floats | Non
     return planes
 
 
+def eliminate(ddag: Ddag, planes: Floats, inputs: Floats) -> Ints:
+    """The class that the DDAG leaves for each input."""
+    width, n_classes = inputs.shape[1], ~min(ddag.children) + 1
+    alone = Model(n_classes, np.zeros(width), np.ones(width), None, planes[:, :-1], planes[:, -1], (ddag,))
+    return run_float(alone, inputs).classes
+
+
 @dataclass(frozen=True)
 class PairJudge:
-    """Counts a row right if its class beats each of its nearest rivals, as it must to survive a DDAG."""
+    """Runs the full DDAG if it is small, and otherwise a DDAG within each of some clusters of like classes."""
 
-    first: Ints
-    second: Ints
+    clusters: tuple[Ints, ...]
 
     @staticmethod
     def of(training: Training) -> "PairJudge":
-        count = int(training.classes.max()) + 1
-        means = np.zeros((count, training.inputs.shape[1]))
-        np.add.at(means, training.classes, training.inputs)
-        means /= np.bincount(training.classes)[:, None]
-        judged = np.unique(np.linspace(0, count - 1, _JUDGED_CLASSES).round().astype(np.int64))
-        distances = np.vecdot(means, means) - 2 * means[judged] @ means.T
-        distances[np.arange(len(judged)), judged] = np.inf
-        rivals = distances.argsort(axis=1, kind="stable")[:, : min(count - 1, _JUDGED_PAIRS // len(judged))]
-        pairs = np.sort([np.repeat(judged, rivals.shape[1]), rivals.ravel()], axis=0)
-        return PairJudge(*np.unique(pairs, axis=1))
+        means = training.class_means()
+        size = max(_SMALLEST_CLUSTER, 2 * _JUDGED_PAIRS // len(means))
+        clusters, left = [], np.random.default_rng(0).permutation(len(means))
+        while len(left) > 1 and len(clusters) * size * (size - 1) // 2 < _JUDGED_PAIRS:
+            nearest = np.linalg.norm(means[left] - means[left[0]], axis=1).argsort(kind="stable")[:size]
+            clusters.append(np.sort(left[nearest]))
+            left = np.delete(left, nearest)
+        return PairJudge(tuple(clusters))
 
     def __call__(
         self, training: Training, inputs: Floats, truth: Ints, hardnesses: Sequence[float]
     ) -> Iterator[Floats]:
-        sides = (truth[:, None] == self.first).astype(np.int8) - (truth[:, None] == self.second)
-        planes = None
+        pairs = [cluster[np.array(np.triu_indices(len(cluster), 1))] for cluster in self.clusters]
+        (first, second), planes = np.hstack(pairs), None
         for hardness in hardnesses:
-            planes = fit_pairs(training.harder(hardness), self.first, self.second, planes)
-            yield (sides * (inputs @ planes[:, :-1].T + planes[:, -1]) >= 0).all(axis=1).astype(np.float64)
+            planes = fit_pairs(training.harder(hardness), first, second, planes)
+            right, start = np.ones(len(truth)), 0
+            for cluster, (ones, _) in zip(self.clusters, pairs, strict=True):
+                ddag, rows = Ddag(start + np.arange(len(ones)), tuple(map(leaf, cluster))), np.isin(truth, cluster)
+                right[rows] = eliminate(ddag, planes, inputs[rows]) == truth[rows]
+                start += len(ones)
+            yield right

@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hcc.ir.arrays import Bools, Floats, Ints
-from hcc.ir.model import Model
 from hcc.ir.nodes import Ddag, Node, Split, leaf
-from hcc.reference.floating import run_float
 from hcc.train.bhcd.knapsack import Hits
-from hcc.train.bhcd.pairs import ddag_order, fit_pairs
+from hcc.train.bhcd.pairs import ddag_order, eliminate, fit_pairs
 from hcc.train.bhcd.tree import Cut, Tree
 from hcc.train.folds import thin
 from hcc.train.svm import fit_svm, scores_of
@@ -46,15 +44,12 @@ class Pool:
 
     def hits(self, planes: Floats, inputs: Floats, truth: Ints, shares: Floats) -> Hits:
         """Send held-out rows down the tree, as far as they stay on the way to their class."""
-        count, width = len(self.tree.members[0]), inputs.shape[1]
-        hits = Hits(np.zeros(len(self.tree.members)), np.zeros(count))
+        hits = Hits(np.zeros(len(self.tree.members)), np.zeros(self.tree.sizes[0]))
         on_course = {0: np.arange(len(truth))}
         for node, children in enumerate(self.tree.children):
             rows = on_course.pop(node)
             if node in self.ddags:
-                nodes = (self.ddags[node],)
-                alone = Model(count, np.zeros(width), np.ones(width), None, planes[:, :-1], planes[:, -1], nodes)
-                hits.at_ddag[node] = shares[rows] @ (run_float(alone, inputs[rows]).classes == truth[rows])
+                hits.at_ddag[node] = shares[rows] @ (eliminate(self.ddags[node], planes, inputs[rows]) == truth[rows])
             sent, due = scores_of(planes[node], inputs[rows]) >= 0, np.isin(truth[rows], self.tree.first_side(node))
             for child, arrived in zip(children, (rows[sent & due], rows[~sent & ~due]), strict=True):
                 if child < 0:

@@ -1,0 +1,1 @@
+"""ER-HC: descent of a taxonomy, with committees that recover from errors near the top."""
