@@ -1,0 +1,58 @@
+"""A foreign model in hcc's terms, and the nodes that such models become."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hcc.importers.affine import Affine
+from hcc.ir.arrays import Floats
+from hcc.ir.model import Model
+from hcc.ir.nodes import Argmax, Network, Node, Split, Vote, leaf
+from hcc.ir.taxonomy import Taxonomy
+
+
+@dataclass(frozen=True, eq=False)
+class Imported:
+    model: Model
+    classes: NDArray[Any]
+    predict: Callable[[Floats], NDArray[Any]]  # the original's own labels
+    feature_names: tuple[str, ...] | None = None
+    taxonomy: Taxonomy | None = None
+
+
+def model_of(n_classes: int, weights: Floats, biases: Floats, *nodes: Node) -> Model:
+    width = weights.shape[1]
+    return Model(n_classes, np.zeros(width), np.ones(width), None, weights, biases, nodes)
+
+
+def best_score(scores: Affine) -> Model:
+    """The class with the highest score. A single score above zero means the second of two classes."""
+    weights, biases = scores.rows()
+    if len(weights) == 2:
+        weights, biases = np.diff(weights, axis=0), np.diff(biases)
+    if len(weights) == 1:
+        return model_of(2, -weights, -biases, Split(0, (leaf(0), leaf(1))))
+    return model_of(len(weights), weights, biases, Argmax(np.arange(len(weights)), _leaves(len(weights))))
+
+
+def most_votes(n_classes: int, weights: Floats, biases: Floats, sums_break_ties: bool) -> Model:
+    """One row for each pair of classes, positive for the pair's first."""
+    if n_classes == 2:
+        return model_of(2, weights, biases, Split(0, (leaf(0), leaf(1))))
+    return model_of(n_classes, weights, biases, Vote(np.arange(len(weights)), _leaves(n_classes), sums_break_ties))
+
+
+def one_hidden_layer(hidden: Affine, output: Affine) -> Model:
+    """A single output above zero means the second of two classes."""
+    mix, mix_biases = output.rows()
+    if len(mix) == 1:
+        mix, mix_biases = np.vstack([-mix, mix]) / 2, np.concatenate([-mix_biases, mix_biases]) / 2
+    weights, biases = hidden.rows()
+    return model_of(len(mix), weights, biases, Network(np.arange(len(weights)), mix, mix_biases))
+
+
+def _leaves(count: int) -> tuple[int, ...]:
+    return tuple(map(leaf, range(count)))

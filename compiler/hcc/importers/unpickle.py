@@ -1,0 +1,127 @@
+"""Read pickle and joblib files without running code that they name."""
+
+import bz2
+import gzip
+import io
+import lzma
+import math
+import pickle
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar, NoReturn
+
+import numpy as np
+from joblib.compressor import BinaryZlibFile
+from numpy.typing import NDArray
+
+from hcc import limits
+from hcc.errors import InputError
+from hcc.importers.admitted import is_admitted, is_leftover
+from hcc.importers.refusal import DISTIL
+
+_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
+    b"\x78": BinaryZlibFile,
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x5d\x00": lzma.open,
+}
+_OLD_MODULES = {"__builtin__": "builtins", "copy_reg": "copyreg"}
+_BLOCK = 1 << 24
+
+
+def unpickle(path: Path) -> Any:
+    with path.open("rb") as file:
+        start = file.peek(8)
+        opener = next((opener for magic, opener in _DECOMPRESSORS.items() if start.startswith(magic)), None)
+        stream = file if opener is None else opener(file, "rb")
+        if opener is not None:
+            _require_bounded(stream)
+        return _Restricted(stream).load()
+
+
+def _require_bounded(stream: io.BufferedIOBase) -> None:
+    while stream.read(_BLOCK):
+        limits.require_at_most(stream.tell(), limits.MAX_FILE_BYTES, "unpacked bytes", "Save a smaller model.")
+    stream.seek(0)
+
+
+class _Skipped:
+    """Stands for an object that only fitting used, and swallows whatever the file would build it from."""
+
+    def __init__(self, *arguments: object, **keywords: object) -> None: ...
+
+    def __setstate__(self, state: object) -> None: ...
+
+    def __setitem__(self, key: object, value: object) -> None: ...
+
+    def info(self, message: str) -> None:
+        """hiclass logs as it predicts."""
+
+    def __reduce__(self) -> NoReturn:
+        raise InputError("Parts of this model were skipped as it loaded. Load it with trust=True to copy or refit it.")
+
+
+class _JoblibArray:
+    """The description that joblib writes before an array's bytes."""
+
+    shape: tuple[int, ...]
+    order: Any
+    dtype: np.dtype[Any]
+    numpy_array_alignment_bytes: int | None = None
+
+    def read(self, stream: Any) -> NDArray[Any]:
+        if self.dtype.hasobject:
+            return np.asarray(_Restricted(stream).load())
+        if self.numpy_array_alignment_bytes is not None:
+            stream.read(stream.read(1)[0])
+        size = math.prod(self.shape) * self.dtype.itemsize
+        limits.require_at_most(size, limits.MAX_FILE_BYTES, "bytes in one array", "Save a smaller model.")
+        return np.frombuffer(stream.read(size), self.dtype).reshape(self.shape, order=self.order).copy(order="K")
+
+
+def _empty_array(*arguments: object) -> NDArray[Any]:
+    """numpy's own constructors would let a file lay Python objects over bytes of its choosing."""
+    return np.empty(0, dtype=np.int8)
+
+
+_STAND_INS: dict[tuple[str, str], Any] = {
+    ("joblib.numpy_pickle", "NumpyArrayWrapper"): _JoblibArray,
+    ("numpy", "ndarray"): _empty_array,
+    ("numpy", "memmap"): _empty_array,
+    ("numpy._core.multiarray", "_reconstruct"): _empty_array,
+}
+
+
+class _Restricted(pickle._Unpickler):
+    """The unpickler that is written in Python, since joblib's arrays lie between the opcodes."""
+
+    stack: list[Any]
+    dispatch: ClassVar[dict[int, Any]] = dict(pickle._Unpickler.dispatch)
+
+    def __init__(self, stream: Any) -> None:
+        super().__init__(stream)
+        self._stream = stream
+
+    def find_class(self, module: str, name: str) -> Any:
+        module = _OLD_MODULES.get(module, module).replace("numpy.core.", "numpy._core.")
+        if (module, name) in _STAND_INS:
+            return _STAND_INS[module, name]
+        if is_admitted(module, name):
+            return super().find_class(module, name)
+        if is_leftover(module, name):
+            return _Skipped
+        raise InputError(
+            f"it holds {f'{module}.{name}'!r}, which hcc cannot compile, and loading it could run code. "
+            f"If that is only a helper of a model that hcc supports, and you trust the file, pass --trust. "
+            f"Is it the classifier? {DISTIL}"
+        )
+
+    def _build(self) -> None:
+        if callable(self.stack[-2]):
+            raise pickle.UnpicklingError("it would change a class or a function")
+        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+        if isinstance(self.stack[-1], _JoblibArray):
+            self.stack[-1] = self.stack[-1].read(self._stream)
+
+    dispatch[pickle.BUILD[0]] = _build

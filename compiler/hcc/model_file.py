@@ -1,0 +1,111 @@
+"""Save models with the rows that compiling needs, and load them without running code from the file."""
+
+import copy
+import pickle
+import warnings
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+from sklearn.exceptions import InconsistentVersionWarning
+
+from hcc import limits
+from hcc.data.rows import read_rows
+from hcc.data.schema import Schema
+from hcc.data.size import require_readable
+from hcc.errors import HccError, InputError
+from hcc.files import write_files
+from hcc.importers.convert import source_without_data
+from hcc.importers.imported import Imported
+from hcc.importers.kept_rows import keep_test
+from hcc.importers.steps import flatten
+from hcc.importers.unpickle import unpickle
+from hcc.ir.candidates import Sample
+from hcc.train.estimator import HierarchicalClassifier
+
+_PROTOCOL = 4  # fixed, so that every Python writes the same bytes
+
+
+def save_model(model: Any, path: str | PathLike[str], *, test: Any = None, keep_rows: bool = True) -> None:
+    """Write a fitted model as an ordinary pickle. The model itself is not changed.
+
+    `test`, a file or an `(X, y)` pair, is stored for `hcc compile` to check against. With `keep_rows=False` the file
+    holds none of hcc's samples of your data, and compiling it needs `--data`.
+    """
+    if isinstance(model, Imported):
+        raise InputError("A model that was read from ONNX cannot be saved as a pickle. Keep the .onnx file.")
+    if test is not None and not keep_rows:
+        raise InputError("keep_rows=False stores no rows, so it cannot store test rows. Pass them when you compile.")
+    candidates = source_without_data(model).candidates
+    sample = None if test is None else _test_sample(test, Schema.of(candidates))
+    if not keep_rows:
+        model = _without_rows(model)
+    elif sample is not None:
+        model = copy.copy(model)
+        if isinstance(model, HierarchicalClassifier):
+            model.candidates_ = replace(candidates, test=sample)
+        else:
+            keep_test(model, sample)
+    try:
+        content = pickle.dumps(model, protocol=_PROTOCOL)
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        raise InputError(f"This model cannot be pickled: {error}. Remove that part from it.") from None
+    write_files({Path(path): content})
+
+
+def load_model(path: str | PathLike[str], *, trust: bool = False) -> Any:
+    """Read a pickle, joblib or ONNX file, and check that hcc can compile it.
+
+    Only the types that hcc compiles are admitted. With `trust=True` any type is, and the file can run any code.
+    """
+    path = Path(path)
+    require_readable(path)
+    try:
+        model = _read(path, trust)
+        source_without_data(model)
+    except HccError as error:
+        raise InputError(f"{path}: {error}") from None
+    return model
+
+
+def _read(path: Path, trust: bool) -> Any:
+    if path.suffix.lower() == ".onnx":
+        from hcc.importers.onnx_file import read_onnx
+
+        return read_onnx(path)
+    try:
+        # Only coefficients are read, and they are checked against the model's own answers before it is compiled.
+        with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+            return joblib.load(path) if trust else unpickle(path)
+    except HccError:
+        raise
+    except ImportError as error:
+        raise InputError(f"it needs the Python module {error.name!r}. Install that, or save the model again.") from None
+    except Exception as error:  # a damaged pickle can raise anything
+        detail = f" ({error})" if trust and isinstance(error, AttributeError) else ""
+        raise InputError(
+            f"it is cut off, damaged, or not a pickle or joblib file of a model{detail}. "
+            "Copy it again, or make one with `hcc train`."
+        ) from error
+
+
+def _test_sample(test: Any, like: Schema) -> Sample:
+    table = read_rows(test, like)
+    if not table.labels:
+        raise InputError("The test rows have no labels. Pass test=(X, y), or a file with the label column.")
+    limits.require_at_most(len(table.labels), limits.MAX_TEST_ROWS, "test rows", "Pass them when you compile.")
+    with np.errstate(over="ignore"):
+        return Sample(table.features.astype(np.float32), table.labels)
+
+
+def _without_rows(model: Any) -> Any:
+    classifier = flatten(model)[-1]
+    stripped = copy.copy(classifier)
+    if isinstance(stripped, HierarchicalClassifier):
+        stripped.candidates_ = replace(stripped.candidates_, calibration=None, validation=None, test=None)
+    model = copy.deepcopy(model, {id(classifier): stripped})
+    keep_test(model, None)
+    return model
