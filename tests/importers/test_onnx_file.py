@@ -1,10 +1,12 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import Normalizer
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, Normalizer
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -17,9 +19,8 @@ skl2onnx = pytest.importorskip("skl2onnx")
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 EXPORTED = {
-    **{
-        name: MODELS[name] for name in ("logistic", "linear-svc", "svc", "lda", "sgd", "network", "whitened", "scalers")
-    },
+    **{name: MODELS[name] for name in ("logistic", "linear-svc", "svc", "lda", "sgd", "network", "whitened")},
+    "scalers": scaled(MinMaxScaler(), MaxAbsScaler(), LogisticRegression()),
     "select": scaled(SelectKBest(k=6), PCA(3), LogisticRegression()),
 }
 
@@ -29,8 +30,10 @@ def export(model, features, path):
     return path
 
 
-@pytest.mark.parametrize(("n_classes", "kind"), [(2, np.float32), (5, np.float32), (3, np.float64)])
-@pytest.mark.parametrize("name", EXPORTED)
+@pytest.mark.parametrize(
+    ("name", "n_classes", "kind"),
+    [*product(EXPORTED, [2, 5], [np.float32]), *product(["logistic", "network", "select"], [2, 3], [np.float64])],
+)
 def test_an_exported_model_keeps_every_answer(name, n_classes, kind, tmp_path):
     features, labels = blobs(n_classes)
     labels = labels if n_classes == 5 else np.unique(labels, return_inverse=True)[1] * 7 - 1

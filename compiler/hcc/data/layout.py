@@ -1,4 +1,4 @@
-"""Work out from a text file's first lines how its cells are separated, where its header is and where its data starts."""
+"""Work out from a text file's first lines how its cells are separated, and where its header and its data are."""
 
 import csv
 import re
@@ -147,7 +147,7 @@ def _header_by_shape(rows: list[Row], above: list[int], body: _Body) -> int | No
 
 def _names(header: Row, data: list[Row]) -> tuple[str, ...]:
     names = [re.sub(r"^#\s+", "", header[0]), *header[1:]]  # numpy.savetxt writes its header as a comment
-    if data and all(len(row) == len(names) + 1 and row[-1] and row[0].isdecimal() for row in data):
-        if all(int(row[0]) < int(following[0]) for row, following in pairwise(data)):
-            names.insert(0, "")  # R leaves its row numbers out of the header
+    one_short = data and all(len(row) == len(names) + 1 and row[-1] and row[0].isdecimal() for row in data)
+    if one_short and all(int(row[0]) < int(following[0]) for row, following in pairwise(data)):
+        names.insert(0, "")  # R leaves its row numbers out of the header
     return tuple(names)

@@ -19,6 +19,8 @@ from hcc.ir.model import Model
 
 _UNCHANGED = {"Identity", "Cast", "Reshape", "Flatten"}
 _KEEP_ORDER = _UNCHANGED | {"Softmax", "Sigmoid"}
+_OF_CONSTANTS = {"Constant", "Identity", "Cast", "Transpose", "Sqrt"}
+_AFFINE = {"Scaler", "Add", "Sub", "Mul", "Div", "MatMul", "ArrayFeatureExtractor"}
 
 
 def read_onnx(path: Path) -> Imported:
@@ -39,6 +41,10 @@ class _Graph:
         self.proto = proto
         self.constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
         self.makers = {name: node for node in graph.node for name in node.output}
+        for node in graph.node:
+            if node.op_type in _OF_CONSTANTS and all(name in self.constants for name in node.input):
+                operands = {name: self.constants[name] for name in node.input}
+                [self.constants[node.output[0]]] = _evaluate(node, operands)
         self.visited: set[str] = set()
         inputs = [value for value in graph.input if value.name not in self.constants]
         if len(inputs) > 1:
@@ -53,12 +59,24 @@ class _Graph:
     def _predict(self, features: Floats) -> NDArray[Any]:
         """By the ONNX project's own evaluator, on the part of the graph that gives the labels."""
         graph = self.proto.graph
-        nodes = [node for node in graph.node if self.visited.intersection(node.output)]
-        part = helper.make_graph(nodes, "labels", [self.input], [graph.output[0]], graph.initializer)
-        evaluator = ReferenceEvaluator(helper.make_model(part, opset_imports=self.proto.opset_import))
+        needed, nodes = {graph.output[0].name}, []
+        for node in reversed(graph.node):
+            if needed.intersection(node.output):
+                needed.update(node.input)
+                nodes.append(node)
+        part = helper.make_graph(nodes[::-1], "labels", [self.input], [graph.output[0]], graph.initializer)
         kind = helper.tensor_dtype_to_np_dtype(self.input.type.tensor_type.elem_type)
-        labels: Any = evaluator.run(None, {self.input.name: features.astype(kind)})
-        return np.ravel(labels[0])
+        model = helper.make_model(part, opset_imports=self.proto.opset_import)
+        return np.ravel(_evaluate(model, {self.input.name: features.astype(kind)})[0])
+
+    def _scores(self, argmax: Any) -> Any:
+        """The node that computes the scores. Two classes' are a single score, beside its opposite."""
+        node = self._maker(argmax.input[0], _KEEP_ORDER)
+        if node.op_type == "Concat" and len(node.input) == 2:
+            opposite = self.makers[node.input[0]]
+            if opposite.op_type in ("Sub", "Mul", "Neg") and node.input[1] in opposite.input:
+                return self._maker(node.input[1], _KEEP_ORDER)
+        return node
 
     def _maker(self, name: str, skipping: set[str]) -> Any:
         """The node that computes a value, or None for the graph's input."""
@@ -85,7 +103,7 @@ class _Graph:
         argmax = self._maker(node.input[1], _UNCHANGED)
         if argmax.op_type != "ArgMax":
             raise _refusal(argmax)
-        steps, source = self._chain(self._maker(argmax.input[0], _KEEP_ORDER))
+        steps, source = self._chain(self._scores(argmax))
         classes = self.constants[node.input[0]]
         if source is None:
             scores = _composed(steps, self.n_features)
@@ -112,7 +130,8 @@ class _Graph:
         return steps[::-1], node
 
 
-_AFFINE = {"Scaler", "Add", "Sub", "Mul", "Div", "MatMul", "ArrayFeatureExtractor"}
+def _evaluate(graph: Any, inputs: dict[str, Any]) -> Any:
+    return ReferenceEvaluator(graph).run(None, inputs)
 
 
 def _composed(steps: list[tuple[Any, list[Any]]], n_inputs: int) -> Affine:

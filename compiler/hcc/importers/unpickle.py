@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import inspect
 import io
 import lzma
 import math
@@ -118,7 +119,7 @@ class _Restricted(pickle._Unpickler):
         )
 
     def _build(self) -> None:
-        if callable(self.stack[-2]):
+        if isinstance(self.stack[-2], type) or inspect.isroutine(self.stack[-2]):
             raise pickle.UnpicklingError("it would change a class or a function")
         pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
         if isinstance(self.stack[-1], _JoblibArray):

@@ -1,0 +1,58 @@
+"""The report: one HTML page that needs no script and no network."""
+
+from collections.abc import Sequence
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from hcc.ir.compiled import Compiled, FrontierPoint
+from hcc.reference.measures import accuracy_by_level, mtc
+from hcc.report import charts, findings
+from hcc.report.outline import outline
+from hcc.targets import find_target
+
+_MOST_CONFUSIONS = 10
+
+
+def render_report(compiled: Compiled, frontier: Sequence[FrontierPoint]) -> str:
+    parity, chosen = compiled.parity, compiled.chosen
+    labels, taxonomy = compiled.candidates.labels, compiled.candidates.taxonomy
+    entries = outline(compiled.model, labels, taxonomy)
+    scores = findings.class_scores(parity, labels)
+    return (
+        _environment()
+        .get_template("page.html.jinja")
+        .render(
+            compiled=compiled,
+            chosen=chosen,
+            parity=parity,
+            labels=labels,
+            width=charts.WIDTH,
+            time_unit=find_target(compiled.target).time_unit if compiled.target else "instructions",
+            frontier=charts.frontier_chart(frontier, chosen, compiled.budget),
+            parts=sorted((part for part in compiled.flash_parts.items() if part[1]), key=lambda part: -part[1]),
+            entries=entries,
+            blocks=charts.icicle(entries),
+            levels=accuracy_by_level(taxonomy, parity.truth, parity.c_classes) if taxonomy and scores else [],
+            mtc=mtc(taxonomy, len(labels), chosen.mean_evaluations) if taxonomy else None,
+            scores=scores,
+            confusions=findings.confusions(parity, labels, _MOST_CONFUSIONS) if scores else [],
+            disagreements=findings.disagreements(parity, labels),
+            margins=charts.margin_chart(parity),
+        )
+    )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("hcc.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "count": "{:,}".format,
+        "percent": lambda share, digits=1: f"{share:.{digits}%}",
+        "size": charts.size_text,
+    }
+    return environment
