@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hcc import limits
 from hcc.data.rows import read_rows
 from hcc.data.schema import Schema, Table
+from hcc.data.size import require_features_fit
 from hcc.errors import HccError, InputError
 from hcc.importers.affine import fold
 from hcc.importers.estimators import feature_names, import_estimator, predict_through
@@ -17,10 +19,10 @@ from hcc.importers.imported import Imported
 from hcc.importers.kept_rows import kept_test
 from hcc.importers.refusal import unfitted, unsupported
 from hcc.importers.steps import flatten, front_of, undo
-from hcc.importers.validity import check_candidates
 from hcc.ir.arrays import Floats, Ints
 from hcc.ir.candidates import Candidate, Candidates, Sample
 from hcc.ir.labels import label_texts
+from hcc.ir.validate import validate
 from hcc.reference.floating import run_float
 from hcc.train.estimator import HierarchicalClassifier
 
@@ -77,7 +79,9 @@ def source_without_data(model: Any) -> Source:
         source = _foreign(model) if isinstance(model, Imported) else _from_steps(flatten(model))
         if (test := kept_test(model)) is not None:
             source = replace(source, candidates=replace(source.candidates, test=test))
-        check_candidates(source.candidates)
+        validate(source.candidates)
+    limits.require_at_most(len(source.classes), limits.MAX_CLASSES, "classes", "Merge some classes.")
+    require_features_fit("the model", source.candidates.n_features)
     return source
 
 
@@ -102,7 +106,7 @@ def _from_steps(steps: list[Any]) -> Source:
         raise unfitted(classifier)
     if not front:
         return Source(classifier.candidates_, classifier.classes_, None)
-    check_candidates(classifier.candidates_)
+    validate(classifier.candidates_)
     candidates = _over_raw_features(front, classifier.candidates_)
     original = _as_indices(lambda rows: predict_through(front, classifier.predict, rows), candidates.labels)
     return Source(candidates, classifier.classes_, original)
