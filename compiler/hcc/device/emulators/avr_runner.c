@@ -1,0 +1,85 @@
+/* Calls a model's functions on simavr's ATmega2560, counting cycles. It reads the file "job" and writes "answers".
+ * The chip is given 64 KB of RAM, so that a model's own need is measured even where it passes the real 8 KB. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <simavr/sim_avr.h>
+#include <simavr/sim_core.h>
+
+#include "job.h"
+
+enum { DONE, ENDLESS, CRASHED };
+enum { STACK_TOP = 0xFFFE, RETURN_BYTES = 3, RETURN = 0x80, PAINT = 0xA5 };
+
+static struct {
+    uint32_t predict, quantize, predict_q, digest, n_rows, row_bytes, flash_bytes, ram_bytes, limit;
+} job;
+static struct {
+    uint32_t verdict, row, stack_bytes;
+} outcome;
+static avr_t *avr;
+
+static void set_pair(int low, uint32_t value)
+{
+    avr->data[low] = (uint8_t)value;
+    avr->data[low + 1] = (uint8_t)(value >> 8);
+}
+
+static int32_t call(uint32_t function, uint32_t first, uint32_t second, uint32_t *cycles)
+{
+    static const uint8_t return_address[RETURN_BYTES] = {0, 0, RETURN / 2};
+    avr_cycle_count_t start = avr->cycle;
+    memcpy(avr->data + STACK_TOP - RETURN_BYTES + 1, return_address, RETURN_BYTES);
+    set_pair(R_SPL, STACK_TOP - RETURN_BYTES);
+    set_pair(24, first);
+    set_pair(22, second);
+    avr->pc = function;
+    while (avr->pc != RETURN && outcome.verdict == DONE) {
+        avr->run_cycle_count = 1;
+        avr->pc = avr_run_one(avr);
+        if (avr->state != cpu_Running || avr->pc < RETURN || avr->pc >= job.flash_bytes) outcome.verdict = CRASHED;
+        if (avr->cycle - start > job.limit) outcome.verdict = ENDLESS;
+    }
+    *cycles = (uint32_t)(avr->cycle - start);
+    return (int16_t)(avr->data[24] | avr->data[25] << 8);
+}
+
+static void take(void *destination, size_t size, FILE *stream)
+{
+    if (fread(destination, 1, size, stream) != size) exit(EXIT_FAILURE);
+}
+
+int main(void)
+{
+    FILE *input = fopen("job", "rb"), *output = fopen("answers", "wb");
+    uint32_t features, quantized, deepest, cycles;
+    avr = avr_make_mcu_by_name("atmega2560");
+    if (!input || !output || !avr) return EXIT_FAILURE;
+    avr->ramend = 0xFFFF;
+    avr_init(avr);
+    take(&job, sizeof job, input);
+    take(avr->flash, job.flash_bytes, input);
+    take(avr->data, job.ram_bytes, input);
+    features = job.ram_bytes;
+    quantized = features + job.row_bytes;
+    deepest = quantized + job.row_bytes / 2;
+    memset(avr->data + deepest, PAINT, STACK_TOP - deepest);
+
+    for (outcome.row = 0; outcome.row < job.n_rows; ++outcome.row) {
+        struct answer answer = {0, 0, 0, 0, 0};
+        int in_stages = fgetc(input);
+        take(avr->data + features, job.row_bytes, input);
+        if (job.digest) memset(avr->data + job.digest, 0, sizeof answer.digest);
+        answer.index = call(job.predict, features, 0, &answer.cost);
+        if (job.digest) memcpy(&answer.digest, avr->data + job.digest, sizeof answer.digest);
+        if (in_stages) answer.index_q = call(job.quantize, features, quantized, &cycles);
+        if (in_stages && answer.index_q == 0) answer.index_q = call(job.predict_q, quantized, 0, &answer.cost_q);
+        if (outcome.verdict != DONE) break;
+        fwrite(&answer, sizeof answer, 1, output);
+    }
+    while (avr->data[deepest] == PAINT) ++deepest;
+    outcome.stack_bytes = STACK_TOP + 1 - deepest;
+    fwrite(&outcome, sizeof outcome, 1, output);
+    return fclose(output) ? EXIT_FAILURE : EXIT_SUCCESS;
+}

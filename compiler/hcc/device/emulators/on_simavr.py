@@ -1,0 +1,55 @@
+"""AVR in libsimavr, which counts cycles."""
+
+import struct
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from hcc.device.emulators.job import ANSWER, MAX_COST, Emulator, Job, Outcome
+from hcc.device.host_build import build_program
+from hcc.device.link import AVR_CODE, AVR_DATA_SPACE, AVR_STATIC_DATA
+from hcc.device.programs import run_program
+from hcc.errors import InputError, ToolError
+
+_FLASH_BYTES, _DATA_BYTES = 256 << 10, 64 << 10
+_ENDING = struct.Struct("<3I")
+_ENDLESS, _CRASHED = 1, 2
+
+
+def _runner() -> Path:
+    return build_program(Path(__file__).with_name("avr_runner.c"), "-lsimavr")
+
+
+def _is_installed() -> bool:
+    try:
+        _runner()
+    except ToolError:
+        return False
+    return True
+
+
+def _run(job: Job) -> Outcome:
+    flash = bytes(AVR_CODE) + job.image.contents[AVR_CODE]
+    statics = job.image.contents.get(AVR_STATIC_DATA, b"").ljust(job.image.static_ram, b"\0")
+    ram = bytes(AVR_STATIC_DATA - AVR_DATA_SPACE) + statics
+    row_bytes = job.rows[0].nbytes
+    if len(flash) > _FLASH_BYTES or len(ram) + 2 * row_bytes >= _DATA_BYTES:
+        raise InputError(f"{job.name}.c and one row of its features fit no AVR. Choose a 32-bit target.")
+    *functions, digest = job.addresses
+    sizes = len(job.rows), row_bytes, len(flash), len(ram)
+    header = struct.pack("<9I", *functions, digest % AVR_DATA_SPACE, *sizes, MAX_COST)
+    rows = np.column_stack([job.in_stages.view(np.uint8), job.rows.view(np.uint8)])
+    with tempfile.TemporaryDirectory(prefix="hcc-") as folder:
+        Path(folder, "job").write_bytes(header + flash + ram + rows.tobytes())
+        run_program([_runner()], "emulate an AVR", folder=Path(folder), seconds=None)
+        results = Path(folder, "answers").read_bytes()
+    verdict, row, stack_bytes = _ENDING.unpack(results[-_ENDING.size :])
+    if verdict == _ENDLESS:
+        raise job.endless(row)
+    if verdict == _CRASHED:
+        raise job.failure(row, "crashed")
+    return Outcome(np.frombuffer(results, ANSWER, len(job.rows)), stack_bytes)
+
+
+SIMAVR = Emulator("simavr", "libsimavr and a C compiler (Debian: libsimavr-dev, libelf-dev, gcc)", _is_installed, _run)
