@@ -26,7 +26,7 @@ class Roles:
 
 
 def training_roles(sheet: Sheet, label: str | None, group: str | None, drop: Sequence[str]) -> Roles:
-    label_column = _find(sheet, "label") if label is None else _require(sheet, label, "--label")
+    label_column = (sheet.label or _find(sheet, "label")) if label is None else _require(sheet, label, "--label")
     if label_column is None:
         if sheet.names is None:
             raise InputError(
@@ -61,14 +61,15 @@ def matching_roles(sheet: Sheet, like: Schema, label: str | None, group: str | N
     """Find a model's features in another table. Its label, its group and the columns to drop may be absent."""
     group_column = None if group is None else _find(sheet, group)
     ignored = {group_column, *(_find(sheet, name) for name in _each_name(sheet, drop))}
-    label_column = None if label is None else _require(sheet, label, "--label")
+    label_column = sheet.label if label is None else _require(sheet, label, "--label")
     available = _usable(sheet, {*ignored, label_column})
     if like.feature_names is None or names_of(sheet, available) is None:
         features, label_column = _match_by_position(sheet, like, available, label_column)
         return Roles(features, label_column, group_column)
     features = match_by_name(sheet, like.feature_names)
     if label_column is None:
-        label_column = _find_labels(sheet, like, sorted(set(sheet.cells) - ignored - set(features)))
+        others = sorted(set(range(sheet.cells.shape[1])) - ignored - set(features))
+        label_column = _find_labels(sheet, like, others, guess=bool(like.labels) and like.label_column is None)
     return Roles(features, label_column, group_column)
 
 
@@ -104,9 +105,7 @@ def _match_by_position(
 ) -> tuple[list[int], int | None]:
     if len(available) != like.n_features:
         available = [column for column in available if sheet.cells[column].notna().any()]
-    if label is None and sheet.features is not None:
-        label = _find(sheet, "label")
-    elif label is None and (len(available) > like.n_features or sheet.names):
+    if label is None and (len(available) > like.n_features or sheet.names):
         label = _find_labels(sheet, like, available, guess=len(available) > like.n_features)
     features = [column for column in available if column != label]
     if len(features) == like.n_features + 1 and _numbers_the_rows(sheet, features[0], expected=label is not None):
@@ -119,7 +118,7 @@ def _match_by_position(
     return features, label
 
 
-def _find_labels(sheet: Sheet, like: Schema, among: list[int], guess: bool = True) -> int | None:
+def _find_labels(sheet: Sheet, like: Schema, among: list[int], guess: bool) -> int | None:
     """The column named as in training; failing that, the only one that holds the model's labels."""
     for name in (like.label_column or "label", "label"):
         if (column := _named(sheet, name)) in among:

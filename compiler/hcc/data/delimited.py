@@ -102,7 +102,6 @@ def _parse(path: Path, layout: Layout, **options: Any) -> pd.DataFrame:
             skipinitialspace=True,
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
             **options,
         )
     return cells.set_axis(range(layout.skipped + 1, layout.skipped + 1 + len(cells)))
@@ -111,7 +110,7 @@ def _parse(path: Path, layout: Layout, **options: Any) -> pd.DataFrame:
 def _refuse_cells_past_header(path: Path, cells: pd.DataFrame, width: int) -> None:
     overflowing = cells.iloc[:, width:].notna().any(axis=1)
     if overflowing.any():
-        raise _too_many_cells(path, int(overflowing.idxmax()), cells.shape[1], width)
+        raise _too_many_cells(path, int(cells.index[overflowing][0]), cells.shape[1], width)
 
 
 def _samples_only(cells: pd.DataFrame, layout: Layout, source: str) -> tuple[pd.DataFrame, tuple[str, ...]]:
@@ -119,13 +118,13 @@ def _samples_only(cells: pd.DataFrame, layout: Layout, source: str) -> tuple[pd.
     numeric = cells.select_dtypes(["number", "bool"])
     keep, notes = numeric.notna().any(axis=1).to_numpy(copy=True), []
     words = cells.drop(columns=numeric.columns)
-    for position, row in zip(np.flatnonzero(~keep), words[~keep].to_numpy(dtype=object), strict=True):
+    for position, row in zip(np.flatnonzero(~keep).tolist(), words[~keep].to_numpy(dtype=object), strict=True):
         texts = [text for cell in row if not pd.isna(cell) and (text := str(cell).strip())]
         if any(map(is_number, texts)):
             keep[position] = True
         elif texts and texts == [name for name in layout.names or () if name]:
             notes.append(f"{source}: row {cells.index[position]} repeats the header, and was skipped.")
-        elif texts and not re.fullmatch(r"[-=_*]{3,}", "".join(texts)):
+        elif texts and not re.fullmatch(r"[-=_*`]{3,}", "".join(texts)):
             keep[position] = not (texts[0].startswith("#") and len(texts) < max(2, layout.width))
     cells = cells if keep.all() else cells[keep]
     if len(cells) > 2 and _ends_in_total(cells, layout.decimal):

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 from hcc.data.numbers import is_missing, is_number, proven_marks, readings
 from hcc.data.sheet import name_key
+from hcc.data.size import require_table_fits
 from hcc.errors import InputError
 
 Row = list[str]
@@ -30,7 +31,9 @@ class Layout:
 
 def find_layout(lines: list[str], source: str, expected: Collection[str]) -> Layout:
     """`expected` are names that the header may hold. They tell a header of numbers, such as wavelengths, from data."""
-    separator = _find_separator([line for line in lines if line.strip()][-_TRIAL_LINES:])
+    trial = [line for line in lines if line.strip()][-_TRIAL_LINES:]
+    separator = _find_separator(trial)
+    require_table_fits(source, 0, sum(map(len, _split(trial[-1:], separator))))
     rows = _split(lines, separator)
     filled = [index for index, row in enumerate(rows) if any(row)]
     if not filled:
@@ -76,7 +79,7 @@ class _Body:
         most = max(numbers.values(), default=0)
         self.numeric = {column for column, count in numbers.items() if 2 * count > most}
         samples = [row for row in rows if any(map(is_number, row))]
-        self.words = {(column, cell) for row in samples for column, cell in enumerate(row) if not is_missing(cell)}
+        self.words = {(column, cell) for row in samples for column, cell in enumerate(row) if cell}
         self.width = max((column + 1 for column, _ in self.words), default=0)
 
     def resembles(self, row: Row) -> bool:
@@ -121,7 +124,7 @@ def _header_by_name(rows: list[Row], filled: list[int], body: _Body, expected: s
                 repeats = (other for other in rows if other != row and other[column : column + 1] == [cell])
                 if not any(map(body.resembles, repeats)):
                     return index
-        if body.resembles(row) and all(row[: body.width]):
+        if body.resembles(row) and sum(map(bool, row)) >= body.width:
             break
     return None
 

@@ -27,7 +27,7 @@ def is_missing(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    return bool(readings(cell))
+    return bool(_SPELLINGS["."].fullmatch(cell) or readings(cell))
 
 
 def readings(cell: str) -> dict[str, float]:
@@ -57,8 +57,8 @@ def to_numbers(column: "pd.Series", decimal: str | None) -> Floats:
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
     codes, distinct = pd.factorize(column.astype(str))
     cells = [readings(cell) for cell in distinct]
-    marks = proven_marks(cells) or {decimal}
-    mark = marks.pop() if len(marks) == 1 else None
-    values = [next(iter(cell.values())) if len(set(cell.values())) == 1 else cell.get(mark or "") for cell in cells]
+    marks = proven_marks(cells) or {decimal or ""}
+    mark = marks.pop() if len(marks) == 1 else ""
+    values = [next(iter(cell.values())) if len(set(cell.values())) == 1 else cell.get(mark) for cell in cells]
     numbers: Floats = np.array([*values, None], dtype=np.float64)[codes]
     return numbers

@@ -16,10 +16,12 @@ from hcc.ir.arrays import Floats
 from hcc.ir.labels import label_texts
 
 
-def read_rows(source: Any, like: Schema, *, label: str | None = None, drop_missing: bool = False) -> Table:
+def read_rows(
+    source: Any, like: Schema, *, label: str | None = None, drop_missing: bool = False, ignore_labels: bool = False
+) -> Table:
     """`source` is a path, an `(X, y)` pair or `X` alone. NaN and infinities pass through from arrays."""
     if isinstance(source, str | PathLike):
-        return read_table(source, label=label, drop_missing=drop_missing, like=like)
+        return read_table(source, label=label, drop_missing=drop_missing, like=like, ignore_labels=ignore_labels)
     is_pair = isinstance(source, tuple) and len(source) == 2 and _is_table(source[0])
     rows, labels = source if is_pair else (source, None)
     if isinstance(rows, pd.Series):
@@ -27,7 +29,7 @@ def read_rows(source: Any, like: Schema, *, label: str | None = None, drop_missi
     if isinstance(rows, pd.DataFrame):
         rows, labels = _from_frame(rows, labels, like, label)
     features = _features(rows, like.n_features)
-    if labels is None:
+    if labels is None or ignore_labels:
         return Table(features, None, like.feature_names)
     return Table(features, respell(_labels(labels, len(features)), like.labels), like.feature_names, like.label_column)
 

@@ -18,6 +18,7 @@ class Sheet:
     decimal: str | None = None  # the decimal mark, where the file shows it
     notes: tuple[str, ...] = ()
     features: range | None = None  # the only columns that can be features, where the format says so
+    label: int | None = None  # likewise
 
     def title(self, column: int) -> str:
         """The column, as a message names it."""

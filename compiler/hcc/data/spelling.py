@@ -28,5 +28,6 @@ def _by_key(labels: Iterable[str]) -> dict[str, list[str]]:
 def _key(label: str) -> str:
     if re.fullmatch(r"-?\d+\.\d+(e[+-]\d+)?", label) and float(label).is_integer():
         return label_text(float(label))
-    text = unicodedata.normalize("NFC", label).strip()
-    return text.casefold() if len(text) > 2 else text  # "a" and "A" are different letters, and "Aa" and "aa" genotypes
+    text = unicodedata.normalize("NFKC", label).strip()
+    # "a" and "A" are different letters, and "Aa" and "aa" different genotypes.
+    return text.casefold().removesuffix(".") if len(text) > 2 else text

@@ -13,7 +13,7 @@ from hcc.data.columns import Roles, matching_roles, names_of, training_roles
 from hcc.data.delimited import read_delimited
 from hcc.data.numbers import is_missing, readings, to_numbers
 from hcc.data.schema import Schema, Table
-from hcc.data.sheet import Sheet
+from hcc.data.sheet import Sheet, name_key
 from hcc.data.size import require_features_fit, require_readable
 from hcc.data.spelling import lookalikes, respell
 from hcc.data.typed import read_npy, read_npz, read_parquet
@@ -34,8 +34,9 @@ def read_table(
     drop: Sequence[str] = (),
     drop_missing: bool = False,
     like: Schema | None = None,
+    ignore_labels: bool = False,
 ) -> Table:
-    """Read training data or, given `like`, more rows for a model, which may have no labels."""
+    """Read training data or, given `like`, more rows for a model, whose labels may be absent or ignored."""
     expected = [label, group, *drop, *((like.label_column, *(like.feature_names or ())) if like else ())]
     sheet = _read_sheet(Path(path), [name for name in expected if name and name not in ("first", "last")])
     if sheet.cells.empty:
@@ -45,7 +46,7 @@ def read_table(
 
     features = _feature_values(sheet, roles.features)
     texts = {column: sheet.texts(column) for column in (roles.label, roles.group) if column is not None}
-    if like and roles.label is not None and not any(texts[roles.label]):
+    if like and roles.label is not None and (ignore_labels or not any(texts[roles.label])):
         del texts[roles.label]
     bad = np.isnan(features) if like else ~(np.abs(features) <= limits.MAX_MAGNITUDE)
     bad = np.column_stack([bad, *([not text for text in column] for column in texts.values())])
@@ -61,6 +62,8 @@ def read_table(
     labels = tuple(texts[roles.label]) if roles.label in texts else None
     if labels and like:
         labels = respell(labels, like.labels)
+        if label is None and like.label_column is None and name_key(sheet.handle(roles.label or 0)) != "label":
+            notes.append(f"{path}: {sheet.title(roles.label or 0)} was read as the labels.")
     elif labels:
         notes += [
             f"{path}: the labels {' and '.join(map(ascii, spellings))} look alike, but are kept as separate classes."
@@ -96,7 +99,7 @@ def _excuse_bad_cells(sheet: Sheet, roles: Roles, columns: list[int], bad: Bools
     """The note that says which rows go, or the error that names the first bad cell."""
     hopeless = [column for column, share in zip(columns, bad.mean(axis=0), strict=True) if share > 0.5]
     hopeless = [column for column in hopeless if column in roles.features] if len(bad) > 2 else []
-    rows = bad.any(axis=1)
+    rows = np.asarray(bad.any(axis=1))
     position = int(bad[:, columns.index(hopeless[0])].argmax() if hopeless else rows.argmax())
     column = hopeless[0] if hopeless else columns[int(bad[position].argmax())]
     cell = sheet.cells[column].iloc[position]
@@ -123,5 +126,5 @@ def _excuse_bad_cells(sheet: Sheet, roles: Roles, columns: list[int], bad: Bools
         raise InputError(f"{sheet.place(position, column)}: {fault}. {way_out}{count}")
     return (
         f"{sheet.source}: {rows.sum():,} of {len(rows):,} rows have a missing or unusable cell, and were left out. "
-        f"The first is row {sheet.cells.index[rows.argmax()]}."
+        f"The first is row {sheet.cells.index[int(rows.argmax())]}."
     )

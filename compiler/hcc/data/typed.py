@@ -67,19 +67,19 @@ def read_npz(path: Path) -> Sheet:
     names = arrays.pop("feature_names", None)
     if names is not None and names.shape == (frame.shape[1],):
         frame.columns = pd.Index(names.astype(str))
+    features, label = range(frame.shape[1]), None
     for name, array in arrays.items():
         is_label = name.lower() in _LABEL_ARRAYS or (len(arrays) == 1 and name.startswith("arr_"))
         if array.shape in ((len(frame),), (len(frame), 1)):
-            frame["label" if is_label else name] = array.ravel()
+            label = frame.shape[1] if is_label else label
+            frame.insert(frame.shape[1], name, array.ravel(), allow_duplicates=True)
         elif is_label:
             raise InputError(
                 f"{path}: {name} has the shape {array.shape}. Give one label for each of {len(frame)} rows."
             )
     titles = tuple(name if isinstance(name, str) else "" for name in frame.columns)
-    sheet = frame_sheet(frame, str(path))
-    return replace(
-        sheet, names=titles, features=range(len(titles) - sum(name in titles for name in ("label", *arrays)))
-    )
+    sheet = replace(frame_sheet(frame, str(path)), names=titles if any(titles) else None)
+    return sheet if label is None else replace(sheet, features=features, label=label)
 
 
 def _read_array(file: IO[bytes], path: Path) -> NDArray[Any]:

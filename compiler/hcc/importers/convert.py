@@ -65,7 +65,8 @@ def to_source(model: Any, data: Any = None) -> Source:
 def predict_labels(model: Any, rows: Any) -> list[str]:
     """In floating point. A row with a NaN has no label, and is refused."""
     candidates = source_without_data(model).candidates
-    classes = run_float(candidates.best.model, read_rows(rows, Schema.of(candidates)).features).classes
+    table = read_rows(rows, Schema.of(candidates), ignore_labels=True)
+    classes = run_float(candidates.best.model, table.features).classes
     if (classes < 0).any():
         raise InputError(f"Row {classes.argmin() + 1} holds a NaN. Fill it in, or leave the row out.")
     return [candidates.labels[index] for index in classes]

@@ -121,7 +121,7 @@ class _Restricted(pickle._Unpickler):
     def _build(self) -> None:
         if isinstance(self.stack[-2], type) or inspect.isroutine(self.stack[-2]):
             raise pickle.UnpicklingError("it would change a class or a function")
-        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+        super().load_build()  # type: ignore[misc]
         if isinstance(self.stack[-1], _JoblibArray):
             self.stack[-1] = self.stack[-1].read(self._stream)
 

@@ -52,7 +52,11 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "count": "{:,}".format,
-        "percent": lambda share, digits=1: f"{share:.{digits}%}",
+        "percent": _percent,
         "size": charts.size_text,
     }
     return environment
+
+
+def _percent(share: float, digits: int = 1) -> str:
+    return f"{share:.{digits}%}"
