@@ -82,9 +82,9 @@ def _read(path: Path, trust: bool) -> Any:
             return joblib.load(path) if trust else unpickle(path)
     except HccError:
         raise
-    except ImportError as error:
-        raise InputError(f"it needs the Python module {error.name!r}. Install that, or save the model again.") from None
     except Exception as error:  # a damaged pickle can raise anything
+        if isinstance(error, ImportError) and str(error.name).replace(".", "").isidentifier():
+            raise InputError(f"it needs the Python module {error.name}. Install that, or save it again.") from None
         detail = f" ({error})" if trust and isinstance(error, AttributeError) else ""
         raise InputError(
             f"it is cut off, damaged, or not a pickle or joblib file of a model{detail}. "

@@ -54,7 +54,7 @@ def test_an_exported_model_keeps_every_answer(name, n_classes, kind, tmp_path):
 )
 def test_other_operators_are_refused_by_name(model, named, tmp_path):
     features, labels = blobs(2)
-    with pytest.raises(InputError, match=f"{named}.*Distil"):
+    with pytest.raises(InputError, match=f"{named}.*distil"):
         load_model(export(model.fit(features, labels), features.astype(np.float32), tmp_path / "model.onnx"))
 
 

@@ -93,7 +93,7 @@ network = partial(MLPClassifier, max_iter=1)
 )
 def test_other_models_are_refused_by_name(model, named):
     features, labels = blobs()
-    with pytest.raises(InputError, match=f"{named}.*Distil"):
+    with pytest.raises(InputError, match=f"{named}.*distil"):
         to_source(model.fit(features, np.unique(labels, return_inverse=True)[1]), features)
 
 

@@ -3,13 +3,13 @@
 from hcc.errors import InputError
 
 DISTIL = (
-    "Distil it: label your rows with the model's own predictions and run `hcc train` on them, "
+    "distil it: label your rows with the model's own predictions and run `hcc train` on them, "
     "or train on the true labels."
 )
 
 
 def unsupported(name: str, why: str = "") -> InputError:
-    return InputError(f"hcc cannot compile {name}{why and ': '}{why}. {DISTIL}")
+    return InputError(f"hcc cannot compile {name}{why and ': '}{why}. Instead, {DISTIL}")
 
 
 def unfitted(model: object) -> InputError:

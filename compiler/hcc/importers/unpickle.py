@@ -7,6 +7,7 @@ import io
 import lzma
 import math
 import pickle
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn
@@ -112,10 +113,12 @@ class _Restricted(pickle._Unpickler):
             return super().find_class(module, name)
         if is_leftover(module, name):
             return _Skipped
+        if not re.fullmatch(r"[\w.]+", module + name):
+            raise pickle.UnpicklingError("it is text that happens to start like a pickle")
         raise InputError(
-            f"it holds {f'{module}.{name}'!r}, which hcc cannot compile, and loading it could run code. "
-            f"If that is only a helper of a model that hcc supports, and you trust the file, pass --trust. "
-            f"Is it the classifier? {DISTIL}"
+            f"it holds {module}.{name}, which hcc cannot compile and so does not load, since a pickle can run code. "
+            "If that is only a helper of the model, and you trust the file, pass --trust (trust=True in Python). "
+            f"If it is the model, {DISTIL}"
         )
 
     def _build(self) -> None:
