@@ -13,7 +13,7 @@ class Target:
     name: str
     architecture: Architecture
     gcc_flags: tuple[str, ...]
-    kernel: str | None  # the tuned kernel for 8-bit weights, named as in hcc.backends.kernels
+    kernel: str | None  # the tuned kernel for 8-bit weights, named as in hcc.ir.kernels
 
     @property
     def time_unit(self) -> str:
@@ -28,8 +28,8 @@ TARGETS = {
     target.name: target
     for target in (
         Target("host", "host", (), "simd"),
-        _cortex("m0plus", "thumb1"),
-        _cortex("m3", "thumb2"),
+        _cortex("m0plus", "thumb"),
+        _cortex("m3", "thumb"),
         _cortex("m4", "dsp", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"),
         _cortex("m7", "dsp", "-mfloat-abi=hard", "-mfpu=fpv5-sp-d16"),
         _cortex("m33", "dsp", "-mfloat-abi=hard", "-mfpu=fpv5-sp-d16"),
@@ -41,6 +41,11 @@ TARGETS = {
 
 # A file made for no target keeps its promises on all of these.
 MICROCONTROLLERS_32 = tuple(target for target in TARGETS.values() if target.architecture in ("arm", "riscv"))
+
+# avr-gcc allows no larger array, and LPM reaches only the first 64 KB, which the firmware's own tables share.
+AVR_LARGEST_TABLE = 32_767
+AVR_TABLE_SPACE = 60 * 1024
+AVR_RAM = 7 * 1024  # of the 8 KB of an ATmega2560; smaller chips need --ram
 
 
 def find_target(name: str) -> Target:

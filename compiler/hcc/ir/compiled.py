@@ -64,3 +64,4 @@ class Compiled:
     worst_instructions: int
     parity: Parity
     warnings: tuple[str, ...]
+    next_step: tuple[int, float] | None = None  # a larger budget, and the validation accuracy that it would buy

@@ -22,7 +22,11 @@ def transform(model: Model, features: ArrayLike) -> Floats:
 def run_float(model: Model, features: ArrayLike) -> Outcome:
     """Classify raw features. A row with a NaN gets class -1."""
     inputs = transform(model, features)
-    return walk(model.nodes, _FloatArithmetic(model), np.nan_to_num(inputs)).without(np.isnan(inputs).any(axis=1))
+    return run_transformed(model, np.nan_to_num(inputs)).without_nan_rows(inputs)
+
+
+def run_transformed(model: Model, inputs: Floats) -> Outcome:
+    return walk(model.nodes, _FloatArithmetic(model), inputs)
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,8 @@ class _FloatArithmetic:
 
     def committee(self, node: Committee, scores: Floats) -> Floats:
         responses = (1 + np.tanh(scores)) / 2  # sigmoid(2 * scores), without overflow
-        return responses @ node.mix.T + node.mix_biases + node.margin_weight * scores[:, : len(node.rows)]
+        totals: Floats = responses @ node.mix.T + node.mix_biases + node.margin_weight * scores[:, : len(node.rows)]
+        return totals
 
     def committee_margin(self, node: Committee, lead: Floats) -> Floats:
         return lead / 2  # totals are logits, and a logit is twice a score

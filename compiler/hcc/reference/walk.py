@@ -35,11 +35,11 @@ class Arithmetic(Protocol):
 
 @dataclass(frozen=True)
 class Visit:
-    """The inputs that reached one node, the child that each took, and by what margin."""
+    """The inputs that reached one node, the position of the child that each took, and by what margin."""
 
     node: int
     samples: Ints
-    children: Ints
+    picks: Ints
     margins: Floats
 
 
@@ -51,8 +51,11 @@ class Outcome:
     score_sums: Floats  # of every score and total computed; a fingerprint of the arithmetic
     visits: tuple[Visit, ...]
 
-    def without(self, invalid: Bools) -> "Outcome":
-        return replace(self, classes=np.where(invalid, -1, self.classes))
+    def without_nan_rows(self, features: Floats) -> "Outcome":
+        """A row with a NaN gets class -1, and no score is computed for it."""
+        valid = ~np.isnan(features).any(axis=1)
+        classes = np.where(valid, self.classes, -1)
+        return replace(self, classes=classes, evaluations=self.evaluations * valid, score_sums=self.score_sums * valid)
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ def walk(nodes: tuple[Node, ...], arithmetic: Arithmetic, inputs: Floats) -> Out
             classes[samples] = ~children
             for child in np.unique(children[children >= 0]):
                 waiting.setdefault(int(child), []).append(samples[children == child])
-            visits.append(Visit(index, samples, children, decision.margins))
+            visits.append(Visit(index, samples, decision.picks, decision.margins))
     return Outcome(classes, evaluations, margins, score_sums, tuple(visits))
 
 

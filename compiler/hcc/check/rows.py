@@ -1,0 +1,93 @@
+"""The rows that a check runs on, and what it finds there."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hcc.data.rows import read_rows
+from hcc.data.schema import Schema
+from hcc.errors import InputError
+from hcc.ir.arrays import Floats, Ints
+from hcc.ir.candidates import Candidates, Sample
+from hcc.ir.compiled import Parity
+from hcc.record import Expected, Record
+from hcc.reference.floating import run_float
+from hcc.reference.integer import as_float32
+
+_MOST_DATA_ROWS = 20_000
+
+
+def schema_of(record: Record) -> Schema:
+    return Schema(record.n_features, record.feature_names, record.label_column, record.labels)
+
+
+def read_sample(rows: Any, schema: Schema, drop_missing: bool = False) -> Sample:
+    """From a path, an `(X, y)` pair or `X`."""
+    table = read_rows(rows, schema, drop_missing=drop_missing)
+    if not len(table.features):
+        raise InputError("There are no rows to check. Give at least one.")
+    return Sample(as_float32(table.features), table.labels) if table.labels else unlabelled(table.features)
+
+
+def unlabelled(features: Floats) -> Sample:
+    return Sample(as_float32(features), ("\0",) * len(features))  # no class can have this label
+
+
+def with_data(candidates: Candidates, data: Any) -> Candidates:
+    """Calibrate on the user's rows. They also validate, if the model was saved without rows for that."""
+    if data is None:
+        return candidates
+    table = read_rows(data, Schema.of(candidates))
+    features = as_float32(table.features)
+    rows = np.flatnonzero(np.isfinite(features).all(axis=1))
+    if not len(rows):
+        raise InputError("The data has no row of finite numbers. Give some of the model's training rows.")
+    rows = np.random.default_rng(0).permutation(rows)[:_MOST_DATA_ROWS]
+    validation = candidates.validation
+    if validation is None and table.labels is not None:
+        validation = Sample(features[rows], tuple(table.labels[row] for row in rows))
+    return replace(candidates, calibration=features[rows], validation=validation)
+
+
+def rows_to_check(candidates: Candidates, test: Any) -> tuple[Sample, str]:
+    """The best rows at hand, and what they are."""
+    if test is not None:
+        return read_sample(test, Schema.of(candidates)), "test"
+    if candidates.test is not None:
+        return candidates.test, "test"
+    if candidates.validation is not None:
+        return candidates.validation, "data" if candidates.method == "imported" else "validation"
+    assert candidates.calibration is not None
+    return unlabelled(candidates.calibration), "data"
+
+
+def parity_of(
+    record: Record, expected: Expected, c_classes: Ints, mismatches: int, checked_on: tuple[str, ...]
+) -> Parity:
+    sample = record.sample
+    return Parity(
+        sample=sample,
+        origin=record.origin,
+        truth=sample.classes(record.labels),
+        c_classes=c_classes,
+        float_classes=record.float_classes,
+        float_margins=run_float(record.model, sample.features).margins,
+        evaluations=expected.outcome.evaluations,
+        mismatches=mismatches,
+        checked_on=checked_on,
+    )
+
+
+def parity_facts(parity: Parity) -> dict[str, Any]:
+    labelled = bool(np.any(parity.truth >= 0))
+    return {
+        "accuracy": parity.accuracy if labelled else None,
+        "float_accuracy": parity.float_accuracy if labelled else None,
+        "agreement": parity.agreement,
+        "bit_exact": parity.mismatches == 0,
+        "mismatches": parity.mismatches,
+        "rows_checked": len(parity.truth),
+        "rows_from": parity.origin,
+        "checked_on": list(parity.checked_on),
+    }

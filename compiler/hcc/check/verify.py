@@ -1,0 +1,107 @@
+"""Check a generated file again, later, on its own rows or on new ones."""
+
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from hcc.check.emulated import Emulation, check_in_emulator, spread
+from hcc.check.host import check_on_host, load_on_host
+from hcc.check.rows import parity_facts, parity_of, read_sample, schema_of
+from hcc.check.verdict import parity_failure
+from hcc.device.link import link_alone
+from hcc.errors import ParityError
+from hcc.ir.candidates import Sample
+from hcc.ir.compiled import Parity
+from hcc.options import check_fraction
+from hcc.progress import Progress, silent
+from hcc.record import Record, load_record
+from hcc.reference.floating import run_float
+from hcc.targets import Target, find_target
+
+
+@dataclass(frozen=True)
+class Verification:
+    parity: Parity
+    emulation: Emulation | None
+    failure: ParityError | None
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return parity_facts(self.parity) | (self.emulation.facts if self.emulation else {})
+
+
+def assert_parity(
+    source: str | PathLike[str], test: Any = None, *, min_agreement: float | None = None, target: str | None = None
+) -> dict[str, Any]:
+    """Build a generated `NAME.c`, run rows through it, and raise an AssertionError unless it answers as it should.
+
+    Parameters
+    ----------
+    source : the path of `NAME.c`. `NAME.hcc` must be beside it.
+    test : a data file, an `(X, y)` pair or `X`. By default, the rows that the compile checked.
+    min_agreement : the share of rows on which the C must give the float model's class. By default, the compile's.
+    target : also run the cross-compiled code in that target's emulator.
+
+    Returns
+    -------
+    What `hcc verify --json` prints.
+    """
+    verification = verify(Path(source), test, min_agreement, target=None if target is None else find_target(target))
+    if verification.failure:
+        raise verification.failure
+    return verification.facts
+
+
+def verify(
+    source: Path,
+    test: Any,
+    min_agreement: float | None,
+    *,
+    target: Target | None = None,
+    board: str | None = None,
+    port: str | None = None,
+    baud: int = 115_200,
+    most_rows: int | None = None,
+    drop_missing: bool = False,
+    progress: Progress = silent,
+) -> Verification:
+    check_fraction("--min-agreement", min_agreement)
+    record = _with_rows(load_record(source), test, most_rows, drop_missing)
+    features = record.sample.features
+    expected = record.expect(features)
+    classes, wrong = check_on_host(load_on_host(source.read_bytes(), record), record, features, expected)
+    checked_on, emulation = ["host"], None
+    if target is not None and target.architecture != "host":
+        progress(f"Running on an emulated {target.name}", 0, 1)
+        with TemporaryDirectory(prefix="hcc-") as work:
+            image = link_alone(source, target, record.public_symbols, Path(work))
+            emulation = check_in_emulator(
+                source, record, target, features, expected, spread(len(features), None), image
+            )
+        wrong[emulation.wrong_rows] = True
+        checked_on.append(target.name)
+    if board is not None or port is not None:
+        from hcc.device.serial_check import check_board, check_port
+
+        if port is not None:
+            answers = check_port(record, features, port, progress, baud)
+        else:
+            answers = check_board(record, source, features, str(board), progress)
+        classes = answers.classes
+        wrong |= (answers.classes != expected.classes) | (answers.digests != expected.digests)
+        checked_on.append(answers.where)
+    parity = parity_of(record, expected, classes, int(wrong.sum()), tuple(checked_on))
+    failure = parity_failure(parity, record, record.min_agreement if min_agreement is None else min_agreement)
+    return Verification(parity, emulation, failure)
+
+
+def _with_rows(record: Record, test: Any, most_rows: int | None, drop_missing: bool) -> Record:
+    if test is not None:
+        sample = read_sample(test, schema_of(record), drop_missing)
+        answers = run_float(record.model, sample.features).classes
+        record = replace(record, sample=sample, origin="test", float_classes=answers)
+    rows = spread(len(record.float_classes), most_rows)
+    sample = Sample(record.sample.features[rows], tuple(record.sample.labels[row] for row in rows))
+    return replace(record, sample=sample, float_classes=record.float_classes[rows])

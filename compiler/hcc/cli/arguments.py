@@ -1,0 +1,16 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+ModelFile = Annotated[Path, Argument(help="A model from `hcc train`, a pickle or joblib file, or an ONNX file.")]
+TargetName = Annotated[
+    str | None, Option("--target", metavar="NAME", help="A processor from `hcc targets`. Default: portable C.")
+]
+Data = Annotated[
+    Path | None, Option("--data", metavar="FILE", help="Training rows, for a model that was saved without any.")
+]
+Trust = Annotated[bool, Option("--trust", help="Load any pickle. That can run code: use it only on your own files.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]

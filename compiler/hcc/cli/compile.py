@@ -1,0 +1,80 @@
+"""`hcc compile`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from hcc.cli.arguments import AsJson, Data, ModelFile, TargetName, Trust
+from hcc.cli.console import note, print_json, progress_bars, warn
+
+
+def _limit(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel="Limits")
+
+
+def command(
+    model: ModelFile,
+    budget: Annotated[str | None, _limit("SIZE", "Linked flash, such as 4096, 4KB or 1.5MB.")] = None,
+    ram: Annotated[str | None, _limit("SIZE", "Stack and static data of one prediction.")] = None,
+    max_classifiers: Annotated[int | None, _limit("N", "Hyperplanes stored.")] = None,
+    max_instructions: Annotated[int | None, _limit("N", "Worst case of one prediction; cycles on AVR.")] = None,
+    min_agreement: Annotated[float | None, _limit("X", "Share of rows on which C and float must agree.")] = None,
+    lam: Annotated[float | None, Option("--lambda", metavar="X", help="Take the model that this λ gives.")] = None,
+    bits: Annotated[int | None, Option(metavar="N", help="Bits a weight: 2 to 8, or 16. Default: chosen.")] = None,
+    target: TargetName = None,
+    data: Data = None,
+    test: Annotated[Path | None, Option(metavar="FILE", help="Rows to check on. Default: the model's own.")] = None,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where to write.")] = Path(),
+    name: Annotated[str | None, Option(help="Of the files and C symbols. Default: the model file's.")] = None,
+    extras: Annotated[
+        list[str] | None, Option("--with", metavar="EXTRA,...", help="confidence, hierarchy, int-input, selftest.")
+    ] = None,
+    sure: Annotated[float, Option(metavar="X", help="With hierarchy: how often predict_sure must be right.")] = 0.95,
+    no_labels: Annotated[bool, Option("--no-labels", help="Leave the label strings out.")] = False,
+    form: Annotated[str, Option("--format", metavar="FORMAT", help="c, arduino, cmake or onnx.")] = "c",
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")] = None,
+    trust: Trust = False,
+    as_json: AsJson = False,
+) -> None:
+    """Compile the best model within the limits to one standalone C file, and check it."""
+    from hcc.options import Options, parse_extras, parse_format, parse_size
+    from hcc.targets import find_target
+
+    options = Options(
+        budget=parse_size(budget, "--budget"),
+        ram=parse_size(ram, "--ram"),
+        max_classifiers=max_classifiers,
+        max_instructions=max_instructions,
+        lam=lam,
+        bits=bits,
+        min_agreement=min_agreement,
+        target=None if target is None else find_target(target),
+        extras=parse_extras(extras or ()),
+        labels=not no_labels,
+        sure=sure,
+    )
+    form = parse_format(form)
+
+    from hcc.backends.c_text import identifier
+    from hcc.cli.summary import show_compile
+    from hcc.files import write_files
+    from hcc.model_file import load_model
+    from hcc.outputs import output_files, summary_of
+    from hcc.pipeline import run_pipeline
+
+    with progress_bars() as progress:
+        loaded = load_model(model, trust=trust)
+        product = run_pipeline(loaded, options, identifier(name or model.stem), data, test, progress)
+        files = {} if product.failure else output_files(product, output, form, report, keep=(model, data, test))
+    write_files(files)
+
+    if as_json:
+        print_json(summary_of(product) | {"files": [str(path) for path in files]})
+    else:
+        show_compile(product, list(files))
+    for warning in product.compiled.warnings:
+        warn(warning)
+    if product.failure:
+        note("No file was written.")
+        raise product.failure

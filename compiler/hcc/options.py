@@ -1,0 +1,96 @@
+"""The options of a compile, checked once."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from numbers import Integral, Real
+
+from hcc.errors import InputError
+from hcc.ir.quantized import BIT_WIDTHS
+from hcc.ir.shape import EXTRAS
+from hcc.targets import MICROCONTROLLERS_32, Target
+
+_FORMATS = ("c", "arduino", "cmake", "onnx")
+GOOD_AGREEMENT = 0.99
+
+_SIZE = re.compile(r"(\d+(?:\.\d+)?|\.\d+)\s*(?:([kmg])i?)?(?:b|bytes?)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Options:
+    budget: int | None = None
+    ram: int | None = None
+    max_classifiers: int | None = None
+    max_instructions: int | None = None
+    lam: float | None = None
+    bits: int | None = None
+    min_agreement: float | None = None
+    target: Target | None = None
+    extras: frozenset[str] = frozenset()
+    labels: bool = True
+    sure: float = 0.95
+
+    def __post_init__(self) -> None:
+        for flag, count in (("--max-classifiers", self.max_classifiers), ("--max-instructions", self.max_instructions)):
+            if count is not None and not (isinstance(count, Integral) and count >= 0):
+                raise InputError(f"{flag} must be a whole number, not {count!r}.")
+        if self.lam is not None and not (isinstance(self.lam, Real) and 0 <= self.lam < math.inf):
+            raise InputError(f"--lambda must be a number from 0 up, not {self.lam!r}.")
+        if self.bits is not None and not (isinstance(self.bits, Integral) and self.bits in BIT_WIDTHS):
+            raise InputError(f"--bits must be from 2 to 8, or 16, not {self.bits!r}.")
+        check_fraction("--min-agreement", self.min_agreement)
+        check_fraction("--sure", self.sure)
+
+    @property
+    def has_limit(self) -> bool:
+        return any(limit is not None for limit in (self.budget, self.ram, self.max_classifiers, self.max_instructions))
+
+    @property
+    def promised_targets(self) -> tuple[Target, ...]:
+        """Where the limits must hold. The host has no flash, so its file is held to a portable one's promise."""
+        return MICROCONTROLLERS_32 if self.target is None or self.target.architecture == "host" else (self.target,)
+
+    def as_flags(self) -> str:
+        values = {
+            "budget": self.budget,
+            "ram": self.ram,
+            "max-classifiers": self.max_classifiers,
+            "max-instructions": self.max_instructions,
+            "lambda": None if self.lam is None else f"{self.lam:g}",
+            "bits": self.bits,
+            "min-agreement": self.min_agreement,
+            "target": self.target and self.target.name,
+            "with": ",".join(sorted(self.extras)) or None,
+            "sure": self.sure if "hierarchy" in self.extras else None,
+        }
+        flags = [f"--{flag} {value}" for flag, value in values.items() if value is not None]
+        return " ".join(flags + ["--no-labels"] * (not self.labels)) or "none"
+
+
+def check_fraction(flag: str, value: object) -> None:
+    if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        raise InputError(f"{flag} must be a fraction from 0 to 1, such as 0.99, not {value!r}.")
+
+
+def parse_size(size: int | str | None, flag: str) -> int | None:
+    if size is None:
+        return None
+    if not (found := _SIZE.fullmatch(str(size).strip())):
+        raise InputError(f"{flag} {size} is not a size. Write it like 4096, 4KB or 1.5MB.")
+    return int(Fraction(found[1]) * 1024 ** " kmg".index((found[2] or " ").lower()))
+
+
+def parse_extras(extras: str | Iterable[str]) -> frozenset[str]:
+    listed = extras if isinstance(extras, str) else ",".join(extras)
+    names = frozenset(name.strip().lower().replace("_", "-") for name in listed.split(",")) - {""}
+    if unknown := sorted(names - set(EXTRAS)):
+        raise InputError(f"There is no extra {unknown[0]!r}. --with takes: {', '.join(EXTRAS)}.")
+    return names
+
+
+def parse_format(form: str) -> str:
+    if form.lower() not in _FORMATS:
+        raise InputError(f"There is no format {form!r}. Choose one of: {', '.join(_FORMATS)}.")
+    return form.lower()

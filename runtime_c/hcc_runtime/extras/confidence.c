@@ -1,0 +1,19 @@
+/* Confidence: how often validation rows with a margin like this one were classified rightly. */
+
+int hcc_predict_confidence(const float *features, int *percent)
+{
+    hcc_input_t input[HCC_N_FEATURES];
+    uint32_t margin;
+    unsigned level = 0;
+
+    *percent = 0;
+    if (hcc_quantize(features, input) != 0) {
+        return -1;
+    }
+    const unsigned index = hcc_descend(input, 0, &margin);
+    while (level < HCC_N_THRESHOLDS && margin >= HCC_READ(hcc_confidence_thresholds[level])) {
+        level++;
+    }
+    *percent = HCC_READ(hcc_confidence_levels[level]);
+    return (int)index;
+}
