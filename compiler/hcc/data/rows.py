@@ -19,7 +19,9 @@ from hcc.ir.labels import label_texts
 def read_rows(
     source: Any, like: Schema, *, label: str | None = None, drop_missing: bool = False, ignore_labels: bool = False
 ) -> Table:
-    """`source` is a path, an `(X, y)` pair or `X` alone. NaN and infinities pass through from arrays."""
+    """`source` is a path, an `(X, y)` pair, `X` alone or a Table. NaN and infinities pass through from arrays."""
+    if isinstance(source, Table):
+        return source
     if isinstance(source, str | PathLike):
         return read_table(source, label=label, drop_missing=drop_missing, like=like, ignore_labels=ignore_labels)
     is_pair = isinstance(source, tuple) and len(source) == 2 and _is_table(source[0])

@@ -30,6 +30,11 @@ _MOST_ROWS = 20_000
 _MOST_CELLS = 8_000_000
 _ROWS_TO_KEEP_APART = 2_000
 _SURE_MARGIN = 1e-3  # nearer to a boundary, float32 rounding in the original may decide
+_OFF_GRID = (
+    "Some candidates were trained for narrow weights, which the Pipeline's steps undo. "
+    "hcc's estimators scale and project by themselves, and may give smaller models without those steps."
+)
+_REBUILT_ROWS = "The model's stored rows were rebuilt from their projections. --data gives the features' true ranges."
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +47,9 @@ class Source:
 
 
 def to_source(model: Any, data: Any = None) -> Source:
-    """`data` is a path, an `(X, y)` pair or `X`. A bare hcc estimator has its own rows, and ignores it."""
+    """`data` is a path, an `(X, y)` pair or `X`. Its rows replace the model's own for calibration."""
     source = source_without_data(model)
     candidates = source.candidates
-    if source.original is None:
-        return source
     if data is not None:
         candidates = _with_data(candidates, read_rows(data, Schema.of(candidates)))
     elif candidates.method == "imported":
@@ -57,7 +60,7 @@ def to_source(model: Any, data: Any = None) -> Source:
             )
         note = "The features' ranges come from the saved test rows. Pass --data to keep those rows unseen."
         candidates = _with_data(candidates, Table(candidates.test.features, notes=(note,)))
-    if candidates.method == "imported" and candidates.calibration is not None:
+    if candidates.method == "imported" and source.original and candidates.calibration is not None:
         _require_same_answers(candidates, source.original, candidates.calibration[:500])
     return replace(source, candidates=candidates)
 
@@ -144,8 +147,14 @@ def _over_raw_features(steps: Sequence[Any], candidates: Candidates) -> Candidat
     def carried(sample: Sample | None) -> Sample | None:
         return sample and replace(sample, features=undo(steps, sample.features))
 
+    notes = candidates.notes
+    if any(member.model.grid and not model.grid for member, model in zip(candidates.members, models, strict=True)):
+        notes += (_OFF_GRID,)
+    if candidates.calibration is not None and any(hasattr(step, "components_") for step in steps):
+        notes += (_REBUILT_ROWS,)
     return replace(
         candidates,
+        notes=notes,
         members=tuple(replace(member, model=model) for member, model in zip(candidates.members, models, strict=True)),
         calibration=None if candidates.calibration is None else undo(steps, candidates.calibration),
         validation=carried(candidates.validation),
@@ -168,7 +177,7 @@ def _with_data(candidates: Candidates, table: Table) -> Candidates:
         candidates,
         calibration=table.features[calibration].astype(np.float32),
         validation=validation or candidates.validation,
-        label_column=table.label_column,
+        label_column=table.label_column or candidates.label_column,
         notes=candidates.notes + table.notes,
     )
     if validation is None or candidates.method != "imported":

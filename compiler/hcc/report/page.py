@@ -1,6 +1,7 @@
 """The report: one HTML page that needs no script and no network."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -42,6 +43,7 @@ def render_report(compiled: Compiled, frontier: Sequence[FrontierPoint]) -> str:
     )
 
 
+@cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("hcc.report"),

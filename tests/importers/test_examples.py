@@ -1,0 +1,21 @@
+import re
+import runpy
+import sys
+
+import pytest
+
+from tests.support import ROOT, needs
+
+
+@needs("cc")
+@pytest.mark.parametrize(
+    ("script", "files"),
+    [("import_sklearn.py", {"letter.c", "letter.html"}), ("onnx_export.py", {"wine.c", "wine.onnx"})],
+)
+def test_an_example_runs_and_agrees(script, files, tmp_path, monkeypatch, capsys):
+    if "onnx" in script:
+        pytest.importorskip("onnxruntime")
+    monkeypatch.setattr(sys, "argv", [script, str(tmp_path)])
+    runpy.run_path(str(ROOT / "examples" / script))
+    assert float(re.search(r"([\d.]+)%", capsys.readouterr().out)[1]) >= 99
+    assert files <= {path.name for path in tmp_path.iterdir()}
