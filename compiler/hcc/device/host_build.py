@@ -1,14 +1,13 @@
 """Build the emulators' small helpers for this computer, once a process."""
 
 import os
-import shlex
-import shutil
-import sys
 import tempfile
 from functools import cache
 from pathlib import Path
 
 from hcc.device.programs import run_program
+from hcc.errors import ToolError
+from hcc_bindings.compiler import BuildError, host_compiler
 
 
 @cache
@@ -23,9 +22,10 @@ def build_program(source: Path, *libraries: str) -> Path:
 
 def _build(source: Path, suffix: str, *flags: str) -> Path:
     output = Path(_folder().name, source.stem + suffix)
-    compiler = shlex.split(os.environ.get("CC", "")) or (
-        ["cc"] if shutil.which("cc") else [sys.executable, "-m", "ziglang", "cc"]
-    )
+    try:
+        compiler = host_compiler()
+    except BuildError as error:
+        raise ToolError(str(error)) from None
     run_program([*compiler, "-O2", source, *flags, "-o", output], f"build {source.name}")
     return output
 

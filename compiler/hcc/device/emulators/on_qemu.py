@@ -46,4 +46,4 @@ def _run(job: Job) -> Outcome:
         return driver.read_outcome(job, (work / "done").read_bytes(), _TICKS_PER_INSTRUCTION)
 
 
-QEMU = Emulator("QEMU", "QEMU 6 or later (Debian: qemu-system-arm)", lambda: bool(shutil.which(_PROGRAM)), _run)
+QEMU = Emulator("QEMU", f"{_PROGRAM} (Debian: qemu-system-arm)", lambda: bool(shutil.which(_PROGRAM)), _run)

@@ -1,0 +1,122 @@
+"""Boards are TOML files: those in hcc_runtime/boards, or a user's own."""
+
+import re
+import tomllib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import hcc_runtime
+from hcc.errors import InputError
+from hcc.targets import Target, find_target
+
+BOARDS_FOLDER = Path(hcc_runtime.__file__).with_name("boards")
+
+_MEMORY = {"origin": int, "size": int}
+_FIELDS = {
+    "description": str,
+    "target": str,
+    "mcu": str,
+    "flash": _MEMORY,
+    "ram": _MEMORY,
+    "flasher": {"tool": str, "arguments": list},
+    "emulator": str,
+    "uart": {"setup": str, "send": str, "receive": str},
+}
+_OPTIONAL = ("mcu", "emulator", "flasher.arguments")
+_KINDS = {int: "a whole number", str: "text", list: "a list", dict: "a table"}
+_FLASHERS = {"arm": ("pyocd", "gdb"), "riscv": ("gdb",), "avr": ("avrdude",)}
+_MAX_BYTES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Memory:
+    origin: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Uart:
+    """The bodies of three C functions."""
+
+    setup: str
+    send: str
+    receive: str
+
+
+@dataclass(frozen=True)
+class Board:
+    name: str
+    description: str
+    target: Target  # with the flags of this board's chip
+    flash: Memory
+    ram: Memory
+    flasher: str
+    flasher_arguments: tuple[str, ...]
+    emulator: str | None  # a machine of QEMU's, or on AVR a chip of simavr's
+    uart: Uart
+
+
+def listed_boards() -> list[Board]:
+    return [_read_board(path) for path in sorted(BOARDS_FOLDER.glob("*.toml"))]
+
+
+def find_board(name: str) -> Board:
+    """A listed board by its name, or any board by the path of its file."""
+    if name.lower().endswith(".toml"):
+        return _read_board(Path(name))
+    boards = {board.name: board for board in listed_boards()}
+    if name.lower() not in boards:
+        raise InputError(
+            f"There is no board {name!r}. Choose one of {', '.join(boards)}, or give a board's .toml file."
+        )
+    return boards[name.lower()]
+
+
+def _read_board(path: Path) -> Board:
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(_MAX_BYTES + 1)
+        if len(content) > _MAX_BYTES:
+            raise ValueError(f"it is longer than {_MAX_BYTES:,} bytes")
+        return _board_of(path.stem, tomllib.loads(content.decode("utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"Cannot read the board file {path}: {error.strerror}.") from None
+    except ValueError as error:
+        cause = str(error).rstrip(".")
+        raise InputError(f"Cannot use the board file {path}: {cause}. There are examples in {BOARDS_FOLDER}.") from None
+
+
+def _board_of(name: str, fields: dict[str, Any]) -> Board:
+    _check_fields(fields, _FIELDS)
+    target, tool = find_target(fields["target"]), fields["flasher"]["tool"]
+    if target.architecture == "host":
+        raise ValueError("a board's target cannot be host")
+    if tool not in _FLASHERS[target.architecture]:
+        raise ValueError(f"flasher.tool must be {' or '.join(_FLASHERS[target.architecture])} for {target.name}")
+    if ("mcu" in fields) != (target.architecture == "avr"):
+        raise ValueError("AVR boards need an mcu, such as atmega328p, and other boards take none")
+    if "mcu" in fields:
+        target = replace(target, gcc_flags=(f"-mmcu={fields['mcu']}",))
+    if not re.fullmatch(r"\w[\w.-]*", fields.get("emulator", "none")):
+        raise ValueError("emulator must be a machine's name alone")
+    flash, ram = Memory(**fields["flash"]), Memory(**fields["ram"])
+    if not all(0 <= memory.origin < memory.origin + memory.size < 1 << 32 for memory in (flash, ram)):
+        raise ValueError("flash and ram must each have a size, and lie within 32-bit addresses")
+    arguments = tuple(map(str, fields["flasher"].get("arguments", ())))
+    uart = Uart(**fields["uart"])
+    return Board(name, fields["description"], target, flash, ram, tool, arguments, fields.get("emulator"), uart)
+
+
+def _check_fields(given: dict[str, Any], expected: dict[str, Any], prefix: str = "") -> None:
+    if unknown := [key for key in given if key not in expected]:
+        raise ValueError(f"{prefix}{unknown[0]} is not one of the keys {', '.join(expected)}")
+    for key, shape in expected.items():
+        kind = dict if isinstance(shape, dict) else shape
+        if key not in given:
+            if prefix + key not in _OPTIONAL:
+                raise ValueError(f"{prefix}{key} is missing")
+        elif type(given[key]) is not kind:
+            raise ValueError(f"{prefix}{key} must be {_KINDS[kind]}")
+        elif kind is dict:
+            _check_fields(given[key], shape, f"{key}.")

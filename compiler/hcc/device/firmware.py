@@ -1,0 +1,94 @@
+"""Build the serial check around a model for one board, and see that it fits."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+from intelhex import IntelHex
+
+from hcc.device.boards import BOARDS_FOLDER, Board
+from hcc.device.image import read_flash, read_image
+from hcc.device.observer import DIGEST, write_observed
+from hcc.device.toolchain import require_compiler
+from hcc.errors import NoFitError
+from hcc.record import Record
+
+_SOURCES = BOARDS_FOLDER / "firmware"
+_STACK_AROUND_THE_MODEL = 128
+# Newer AVR linkers would refuse an overflow before hcc can say how large it is.
+_AVR_UNLIMITED = ("-Wl,--defsym=__TEXT_REGION_LENGTH__=0x400000", "-Wl,--defsym=__DATA_REGION_LENGTH__=0x100000")
+
+
+@dataclass(frozen=True)
+class Firmware:
+    files: dict[str, bytes]  # by suffix: .elf, .hex and .bin
+    flash_bytes: int
+    ram_bytes: int  # with the stack
+    compiler: str
+
+    def named(self, folder: Path, stem: str) -> dict[Path, bytes]:
+        return {folder / f"{stem}{suffix}": content for suffix, content in self.files.items()}
+
+
+def build_firmware(record: Record, source: Path, board: Board, work: Path) -> Firmware:
+    compiler, elf = require_compiler(board.target), work / "firmware.elf"
+    (work / "uart.h").write_text(_uart_functions(board), encoding="utf-8")
+    arguments = ["-I", work, "-I", _SOURCES, _write_check(record.name, source, work), _SOURCES / "main.c"]
+    compiler.link([*arguments, *_startup(board, work)], elf, f"{source.name} for {board.name}")
+    flash = read_flash(elf, board.flash.origin)
+    ram_bytes = read_image(elf, compiler.description).static_ram + record.ram_bytes + _STACK_AROUND_THE_MODEL
+    _require_fit(source, board, len(flash), ram_bytes)
+    files = {".elf": elf.read_bytes(), ".hex": _intel_hex(flash, board.flash.origin), ".bin": flash}
+    return Firmware(files, len(flash), ram_bytes, compiler.description)
+
+
+def _write_check(name: str, source: Path, work: Path) -> Path:
+    check = work / "check.c"
+    check.write_text(
+        f'#include "{write_observed(source, name, work).name}"\n'
+        f"#define SERIAL_CHECK_FEATURES {name.upper()}_N_FEATURES\n"
+        f"#define SERIAL_CHECK_HASH {name.upper()}_MODEL_HASH\n"
+        f"#define SERIAL_CHECK_RUN {name}_predict\n"
+        f"#define SERIAL_CHECK_DIGEST {DIGEST}\n"
+        '#include "serial_check.h"\n'
+    )
+    return check
+
+
+def _uart_functions(board: Board) -> str:
+    return (
+        f"static void uart_setup(void) {{\n{board.uart.setup}\n}}\n"
+        f"static void uart_send(uint8_t byte) {{\n{board.uart.send}\n}}\n"
+        f"static uint8_t uart_receive(void) {{\n{board.uart.receive}\n}}\n"
+    )
+
+
+def _startup(board: Board, work: Path) -> list[str | Path]:
+    if board.target.architecture == "avr":
+        return [*_AVR_UNLIMITED]
+    script = work / "firmware.ld"
+    script.write_text(
+        f"flash_origin = {board.flash.origin:#x};\n"
+        f"ram_origin = {board.ram.origin:#x};\n"
+        f"stack_top = {(board.ram.origin + board.ram.size) & ~15:#x};\n" + (_SOURCES / "firmware.ld").read_text()
+    )
+    return ["-nostartfiles", "-T", script, "-Wl,-e,reset", _SOURCES / "startup.c"]
+
+
+def _require_fit(source: Path, board: Board, flash_bytes: int, ram_bytes: int) -> None:
+    for what, needed, memory, way_out in (
+        ("flash", flash_bytes, board.flash, "Compile the model again with a smaller --budget"),
+        ("RAM", ram_bytes, board.ram, "Use fewer features (each takes 4 bytes) or a smaller --ram"),
+    ):
+        if needed > memory.size:
+            raise NoFitError(
+                f"The firmware around {source.name} needs {needed:,} bytes of {what}, which is "
+                f"{needed - memory.size:,} more than {board.name} has. {way_out}, or choose a larger board."
+            )
+
+
+def _intel_hex(flash: bytes, origin: int) -> bytes:
+    records, text = IntelHex(), io.StringIO()
+    records.frombytes(flash, origin)
+    records.write_hex_file(text)
+    return text.getvalue().encode()

@@ -1,0 +1,48 @@
+"""The frames of the serial check. hcc_runtime/boards/firmware/serial_check.h is the other end."""
+
+import struct
+from binascii import crc_hqx
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+VERSION = 1
+END = b"\xc0"
+HELLO, ROW = b"H", b"R"  # to the board
+BOOTED, IDENTITY, ANSWER, DAMAGED = b"B", b"I", b"A", b"D"  # from the board
+IDENTITY_FIELDS = struct.Struct("<BI")  # the protocol's version, and the model's hash
+ANSWER_FIELDS = struct.Struct("<hI")  # the class, and the digest
+
+_ESCAPE, _ESCAPED_END, _ESCAPED_ESCAPE = b"\xdb", b"\xdb\xdc", b"\xdb\xdd"
+_CRC_START = 0xFFFF
+
+
+@dataclass(frozen=True)
+class Frame:
+    kind: bytes
+    number: int  # a reply repeats its request's
+    fields: bytes = b""
+
+
+def encode(frame: Frame) -> bytes:
+    body = frame.kind + bytes([frame.number]) + frame.fields
+    body += crc_hqx(body, _CRC_START).to_bytes(2, "big")
+    return END + body.replace(_ESCAPE, _ESCAPED_ESCAPE).replace(END, _ESCAPED_END) + END
+
+
+def decode(between_ends: bytes) -> Frame | None:
+    """None if the frame is damaged."""
+    body = between_ends.replace(_ESCAPED_END, END).replace(_ESCAPED_ESCAPE, _ESCAPE)
+    if len(body) < 4 or crc_hqx(body, _CRC_START):
+        return None
+    return Frame(body[:1], body[1], body[2:-2])
+
+
+def pack_row(features: NDArray[np.float32]) -> bytes:
+    """Each eight bytes become a mask of those that are not zero, then those. Whole numbers are mostly zero bytes."""
+    raw = features.astype("<f4").view(np.uint8)
+    groups = np.append(raw, np.zeros(-len(raw) % 8, np.uint8)).reshape(-1, 8)
+    present = groups != 0
+    masks = np.packbits(present, axis=1, bitorder="little")
+    return np.hstack([masks, groups])[np.hstack([np.ones_like(masks, bool), present])].tobytes()

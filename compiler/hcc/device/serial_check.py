@@ -1,0 +1,148 @@
+"""Send rows to a board's firmware, and collect its answers. Any doubt about the line ends the check."""
+
+import itertools
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hcc.device import frames
+from hcc.device.boards import find_board
+from hcc.device.emulators.whole_board import board_emulator
+from hcc.device.firmware import build_firmware
+from hcc.device.frames import Frame
+from hcc.device.lines import Line, open_emulator, open_port
+from hcc.errors import ParityError
+from hcc.files import write_files
+from hcc.progress import Progress
+from hcc.record import Record
+
+BAUD = 115_200
+# Opening a port resets an Arduino, and its bootloader stays for as long as bytes come. So greetings are far apart.
+_GREETING_SECONDS = (2.5, 1.5, 1.0)
+_ANSWER_SECONDS = 3.0
+_SLOWEST_INSTRUCTIONS_A_SECOND = 2e6
+_EMULATED_BAUD = 9_600  # the least that a busy computer gives
+_LONGEST_REPLY = 64
+_FLASH_IT = "Write the firmware with hcc flash, or upload the Arduino library's SerialCheck sketch."
+_CHECK_THE_LINE = "Check the cable, close any serial monitor, and run the check again."
+
+
+@dataclass(frozen=True)
+class DeviceAnswers:
+    classes: NDArray[np.int64]
+    digests: NDArray[np.uint32]
+    where: str
+
+
+def check_port(
+    record: Record, features: NDArray[np.float32], port: str, progress: Progress, baud: int = BAUD
+) -> DeviceAnswers:
+    with open_port(port, baud) as line:
+        return _Conversation(line, f"the board on {port}", record, baud).collect(features, progress)
+
+
+def check_board(
+    record: Record, source: Path, features: NDArray[np.float32], board: str, progress: Progress
+) -> DeviceAnswers:
+    """Boot in an emulator the very image that `hcc flash` would write."""
+    found = find_board(board)
+    emulator = board_emulator(found)
+    with tempfile.TemporaryDirectory(prefix="hcc-") as folder:
+        work = Path(folder)
+        write_files(build_firmware(record, source, found, work).named(work, "image"))
+        with open_emulator(emulator.command(work / "image")) as line:
+            where = f"{found.name} in {emulator.name}"
+            return _Conversation(line, where, record, _EMULATED_BAUD).collect(features, progress)
+
+
+class _SilenceError(Exception):
+    pass
+
+
+class _Conversation:
+    def __init__(self, line: Line, where: str, record: Record, baud: int) -> None:
+        self._line, self._where, self._record, self._baud = line, where, record, baud
+        self._unread = b""
+        self._has_heard = False
+        self._greetings = itertools.count()
+
+    def collect(self, features: NDArray[np.float32], progress: Progress) -> DeviceAnswers:
+        answers = np.zeros((len(features), 2), np.int64)
+        try:
+            self._check_identity(self._greet())
+            for row, values in enumerate(features):
+                answers[row] = self._ask(row, values)
+                progress(f"Checking {self._where}", row + 1, len(features))
+        except OSError as error:
+            raise ParityError(f"The line to {self._where} broke ({error}). Was it unplugged or stopped?") from None
+        return DeviceAnswers(answers[:, 0], answers[:, 1].astype(np.uint32), self._where)
+
+    def _greet(self) -> bytes:
+        """Only the reply to the latest greeting counts: a board that is still sending would miss the first row."""
+        for seconds in _GREETING_SECONDS:
+            deadline, number = time.monotonic() + seconds, self._say_hello()
+            with suppress(_SilenceError):
+                while True:
+                    reply = self._receive(deadline)
+                    if reply and reply.kind == frames.BOOTED:
+                        number = self._say_hello()
+                    elif reply and (reply.kind, reply.number) == (frames.IDENTITY, number):
+                        return reply.fields
+        if self._has_heard:
+            raise ParityError(f"What comes from {self._where} is not hcc's serial check. {_FLASH_IT}")
+        raise ParityError(f"No answer came from {self._where} in {sum(_GREETING_SECONDS):g} seconds. {_FLASH_IT}")
+
+    def _say_hello(self) -> int:
+        number = next(self._greetings) % 256
+        self._line.write(frames.encode(Frame(frames.HELLO, number)))
+        return number
+
+    def _check_identity(self, fields: bytes) -> None:
+        if len(fields) != frames.IDENTITY_FIELDS.size or fields[0] != frames.VERSION:
+            raise ParityError(f"The firmware of {self._where} is from another version of hcc. {_FLASH_IT}")
+        _, held = frames.IDENTITY_FIELDS.unpack(fields)
+        if held != self._record.model_hash:
+            raise ParityError(
+                f"The model in {self._where} is stale or another one: its hash is {held:#010x}, and that of "
+                f"{self._record.name}.c is {self._record.model_hash:#010x}. {_FLASH_IT}"
+            )
+
+    def _ask(self, row: int, values: NDArray[np.float32]) -> tuple[int, int]:
+        number, at = row % 256, f"{self._where} at row {row + 1:,}"
+        request = frames.encode(Frame(frames.ROW, number, frames.pack_row(values)))
+        working = self._record.worst_instructions / _SLOWEST_INSTRUCTIONS_A_SECOND
+        deadline = time.monotonic() + _ANSWER_SECONDS + working + 10 * len(request) / self._baud
+        self._line.write(request)
+        try:
+            reply = self._receive(deadline)
+        except _SilenceError:
+            raise ParityError(
+                f"No answer came from {at}: a byte was lost, or the board stopped. {_CHECK_THE_LINE}"
+            ) from None
+        if reply and reply.kind == frames.BOOTED:
+            raise ParityError(f"A restart interrupted {at}. Check the board's power, and that it has RAM to spare.")
+        if reply and (reply.kind, reply.number, len(reply.fields)) == (
+            frames.ANSWER,
+            number,
+            frames.ANSWER_FIELDS.size,
+        ):
+            index, digest = frames.ANSWER_FIELDS.unpack(reply.fields)
+            return index, digest
+        way = "to" if reply and reply.kind == frames.DAMAGED else "from"
+        raise ParityError(f"A byte was lost or changed on the way {way} {at}: the checksum failed. {_CHECK_THE_LINE}")
+
+    def _receive(self, deadline: float) -> Frame | None:
+        """The next frame, or None for a damaged one."""
+        while time.monotonic() < deadline:
+            frame, end, rest = self._unread.lstrip(frames.END).partition(frames.END)
+            if end:
+                self._unread = rest
+                return frames.decode(frame)
+            self._unread = frame[-_LONGEST_REPLY:] + self._line.read()
+            self._has_heard |= bool(self._unread)
+        raise _SilenceError
