@@ -73,7 +73,7 @@ def command(
     from hcc.data.taxonomy_file import read_taxonomy
     from hcc.model_file import load_model, save_model
     from hcc.train.assessment import assess
-    from hcc.train.tables import fit_table, hold_out
+    from hcc.train.tables import fit_table, hold_out, rows_to_keep
 
     def read(path: Path, like: Schema | None) -> "Table":
         table = read_table(path, label=label, group=group, drop=drop or (), drop_missing=drop_missing, like=like)
@@ -102,8 +102,9 @@ def command(
     with progress_bars() as progress:
         fit_table(model, training, validation_rows, jobs or -1, progress)
     result = assess(model.candidates_, test_rows)
-    save_model(model, output, test=test_rows and (test_rows.features, test_rows.labels), keep_rows=not no_rows)
-    for text in model.candidates_.notes:
+    kept = None if no_rows or test_rows is None else rows_to_keep(test_rows, seed)
+    save_model(model, output, test=kept and (kept.features, kept.labels), keep_rows=not no_rows)
+    for text in model.candidates_.notes + (kept.notes if kept else ()):
         note(text)
     for text in result.warnings:
         warn(text)

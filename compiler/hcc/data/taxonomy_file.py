@@ -80,7 +80,7 @@ def _under_header(rows: list[Row], header: int, path: Path) -> list[tuple[str, s
     for number, row in enumerate(rows[header + 1 :], start=header + 2):
         if any(row[len(keys) :]):
             raise InputError(
-                f"{path}, row {number} has more cells than the header. Put quotes around a name that holds the separator."
+                f"{path}, row {number} has more cells than the header. Quote a name that holds the separator."
             )
         parent, child = ([*row, *[""] * len(keys)][column] for column in columns)
         if row != rows[header] and (parent or child):

@@ -47,7 +47,7 @@ def assess(candidates: Candidates, test: Table | None) -> Assessment:
     warnings = []
     if unknown := sorted(set(sample.labels) - set(candidates.labels)):
         warnings.append(
-            f"{np.sum(truth < 0):,} test rows have labels that training lacks, such as {unknown[0]!r}. They count as wrong."
+            f"{np.sum(truth < 0):,} test rows count as wrong: training lacks their labels, such as {unknown[0]!r}."
         )
     if candidates.scored_rows < n_classes:
         warnings.append("most classes have a single row. Check that the label column holds classes, not measurements.")

@@ -21,6 +21,7 @@ from hcc.ir.arrays import Floats, Ints
 from hcc.ir.candidates import Candidates
 from hcc.ir.labels import label_text, label_texts
 from hcc.progress import Progress, silent
+from hcc.reference.confidence import float_confidence
 from hcc.reference.floating import run_float
 from hcc.train.folds import make_folds
 from hcc.train.problem import Fitted, Fold, Problem
@@ -64,8 +65,6 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: igno
 
     def predict_confidence(self, X: ArrayLike) -> Floats:
         """For each row, the calibrated probability that `predict` is right."""
-        from hcc.reference.confidence import float_confidence
-
         features = self._features(X)
         return float_confidence(self.candidates_, features)
 

@@ -68,4 +68,5 @@ def _residuals(problem: Problem, classes: Ints) -> Floats:
         members, wanted = problem.features[problem.classes == index].astype(np.float64), classes == index
         noise[wanted] = members[random.integers(len(members), size=wanted.sum())] - members.mean(axis=0)
     # Without a random sign, the residuals of a skewed class would all pull one way.
-    return noise * random.choice([-1.0, 1.0], size=(len(classes), 1))
+    noise[random.random(len(classes)) < 0.5] *= -1
+    return noise

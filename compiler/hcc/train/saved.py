@@ -16,6 +16,7 @@ from hcc.ir.model import Grid, Model
 from hcc.ir.nodes import Argmax, Committee, Ddag, Network, Split, Vote
 from hcc.ir.plain import from_plain, to_plain
 from hcc.ir.taxonomy import Taxonomy
+from hcc.ir.validate import validate
 
 FORMAT_VERSION = 1
 
@@ -62,6 +63,7 @@ def _rebuild(state: dict[str, Any]) -> Any:
     name = state["estimator"]
     estimator = getattr(import_module(_ESTIMATORS[name]), name)(**state["settings"])
     candidates = from_plain(state["candidates"], _IR_TYPES)
+    validate(candidates)
     dtype, labels = state["classes"]
     if len(labels) != len(candidates.labels):
         raise ValueError("its classes and its labels differ in number")
@@ -79,9 +81,10 @@ def _builtin(value: Any) -> Any:
         return value.item()
     if isinstance(value, Mapping):
         return {_builtin(key): _builtin(entry) for key, entry in value.items()}
-    if isinstance(value, list | tuple):
-        return (tuple if isinstance(value, tuple) else list)(map(_builtin, value))
-    for kind in bool, int, float, str, bytes:
-        if isinstance(value, kind):
-            return kind(value)
-    return None
+    if isinstance(value, tuple):
+        return tuple(map(_builtin, value))
+    if isinstance(value, list | set):
+        return list(map(_builtin, sorted(value, key=str) if isinstance(value, set) else value))
+    if isinstance(value, str):
+        return str(value)
+    return value if type(value) in (bool, int, float, bytes) else None

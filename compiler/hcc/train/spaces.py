@@ -21,7 +21,7 @@ _WIDEST_EXACT = 1_024  # features, for an exact eigendecomposition
 _SKETCH_WIDTH = 384
 _MOST_CELLS = 20_000_000  # that statistics are taken from
 _TAIL = 0.005  # of each feature's values, at either end, that may be outliers
-_FARTHEST = 30.0  # deviations; in fitting, an outlier counts as lying here
+_FARTHEST = 3.0  # times as far out as the tails begin; in fitting, an outlier counts as lying here
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ def ranks_worth_trying(problem: Problem, most_rows: int, *, sparse: bool) -> lis
     count, width = len(problem.folds[0].train), problem.features.shape[1]
     if width <= _NARROW:
         return [None]
-    ladder = [rank for rank in _RANKS if rank <= count and not (sparse and rank.bit_count() > 1)]
+    least = np.log2(problem.n_classes) / 2  # fewer dimensions tell next to none of the classes apart
+    ladder = [rank for rank in _RANKS if least <= rank <= count and not (sparse and rank.bit_count() > 1)]
     if min(width, count) > _WIDEST_UNPROJECTED:
         return [*ladder]
     return [*(rank for rank in ladder if rank * (width + most_rows) <= 0.85 * width * most_rows), None]
@@ -62,24 +63,25 @@ def fit_space(problem: Problem, rows: Ints, per_feature: bool, shrinkage: float 
     """Scale each feature by itself or all alike; then, unless `shrinkage` is None, find directions to project on."""
     rows = thin(rows, problem.classes, _MOST_CELLS // problem.features.shape[1], problem.seed)
     features = problem.features[rows]
-    offset, spread = _centre_and_spread(features)
+    offset, spread, extent = _centre_and_spread(features)
     varying = spread > 0
     shared = np.sqrt(np.mean(spread[varying] ** 2)) if varying.any() else 1.0
     scale = 1 / np.where(varying & per_feature, spread, shared)
-    space = Space(offset, scale, _FARTHEST * np.maximum(spread * scale, 1))
+    space = Space(offset, scale, _FARTHEST * extent * scale)
     if shrinkage is None:
         return space
     directions = _directions(space.inputs(features, tamed=True), problem.classes[rows], shrinkage, problem.seed)
     return replace(space, projection=directions)
 
 
-def _centre_and_spread(features: Floats) -> tuple[Floats, Floats]:
-    """Mean and deviation, with the tails pulled in, except for a feature that varies in its tails alone."""
+def _centre_and_spread(features: Floats) -> tuple[Floats, Floats, Floats]:
+    """Mean, deviation and largest distance from the mean, with the tails pulled in unless all variation is there."""
     tail = int(np.ceil(_TAIL * len(features))) if len(features) >= 20 else 0
     ordered = np.sort(features, axis=0)
     low, high = ordered[tail], ordered[-1 - tail]
     kept = np.where(low < high, np.clip(features, low, high), features).astype(np.float64)
-    return kept.mean(axis=0), np.where(ordered[0] < ordered[-1], kept.std(axis=0), 0)
+    mean, varying = kept.mean(axis=0), ordered[0] < ordered[-1]
+    return mean, varying * kept.std(axis=0), varying * np.maximum(kept.max(axis=0) - mean, mean - kept.min(axis=0))
 
 
 def _directions(inputs: Floats, classes: Ints, shrinkage: float, seed: int) -> Floats:

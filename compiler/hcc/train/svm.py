@@ -25,6 +25,7 @@ def fit_svms(inputs: Floats, rows: Ints, signed_costs: Floats, start: Floats | N
     points[..., -1] = levers[:, None]
     points *= np.sign(signed_costs)[..., None]
 
+    weights: Floats
     if start is not None:
         weights = start.astype(np.float64)
         weights[:, -1] = (start[:, -1] + np.vecdot(start, centres[:, 0])) / levers

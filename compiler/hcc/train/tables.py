@@ -7,9 +7,10 @@ import numpy as np
 
 from hcc.data.schema import Table
 from hcc.ir.arrays import Ints
+from hcc.limits import MAX_TEST_ROWS
 from hcc.progress import Progress
 from hcc.train.estimator import HierarchicalClassifier
-from hcc.train.folds import make_folds
+from hcc.train.folds import make_folds, thin
 
 
 def hold_out(table: Table, seed: int) -> tuple[Table, Table | None]:
@@ -18,6 +19,14 @@ def hold_out(table: Table, seed: int) -> tuple[Table, Table | None]:
     groups = None if table.groups is None else np.unique(table.groups, return_inverse=True)[1]
     folds = make_folds(classes, groups, seed)
     return (_rows(table, folds[0].train), _rows(table, folds[0].held_out)) if folds else (table, None)
+
+
+def rows_to_keep(test: Table, seed: int) -> Table:
+    """The test rows that a model file has room for."""
+    classes = np.unique(test.labels or (), return_inverse=True)[1]
+    rows = thin(np.arange(len(classes)), classes, MAX_TEST_ROWS, seed)
+    sampled = f"The model keeps {len(rows):,} of the {len(classes):,} test rows. Compile with --test to check them all."
+    return replace(_rows(test, rows), notes=(sampled,) if len(rows) < len(classes) else ())
 
 
 def fit_table(

@@ -9,7 +9,7 @@ from hcc.ir.arrays import Floats, Ints
 from hcc.train.problem import Fold, Problem
 from hcc.train.spaces import Space, fit_space
 
-_HARDNESSES = (1.0, 4.0, 16.0, 64.0, 256.0, 1024.0)
+_HARDNESSES = (0.25, 1.0, 4.0, 16.0, 64.0, 256.0, 1024.0)
 _SHRINKAGES = (1.0, 0.7, 0.2)
 _MOST_FOLDS = 3
 
@@ -51,14 +51,18 @@ class Training:
 Judge = Callable[[Training, Floats, Ints, Sequence[float]], Iterator[Floats]]
 
 
-def choose_settings(problem: Problem, ranks: list[int | None], judge: Judge) -> list[Setting]:
-    """One setting for each of the ranks, of which the last is the widest."""
+def choose_settings(problem: Problem, ranks: list[int | None], judge: Judge, slack: float = 0) -> list[Setting]:
+    """One setting for each of the ranks, of which the last is the widest.
+
+    With `slack`, the lowest C that comes within so many standard errors of the best is taken.
+    """
     folds = problem.folds[:_MOST_FOLDS]
+    total = sum(problem.row_weights[fold.held_out].sum() for fold in folds)
 
     def spaces(per_feature: bool, shrinkage: float | None) -> list[Space]:
         return [fit_space(problem, fold.train, per_feature, shrinkage) for fold in folds]
 
-    def trials(stage: str, options: list[tuple[list[Space], int | None]], hardnesses: Sequence[float]) -> Floats:
+    def trials(stage: str, options: Sequence[tuple[list[Space], int | None]], hardnesses: Sequence[float]) -> Floats:
         calls = [
             (problem.portable, fold, space.of_rank(rank), judge, hardnesses)
             for option, rank in options
@@ -71,7 +75,7 @@ def choose_settings(problem: Problem, ranks: list[int | None], judge: Judge) -> 
     scalings = [(spaces(per_feature, ranks[-1] and 1.0), ranks[-1]) for per_feature in (False, True)]
     by_scaling = trials("Choosing the scaling", scalings, _HARDNESSES)
     per_feature = bool(by_scaling[1].max() > by_scaling[0].max() + 1e-9)  # one shared scale is the smaller
-    hardness = _best_hardness(by_scaling[int(per_feature)])
+    hardness = _best_hardness(by_scaling[int(per_feature)], total, slack)
     unprojected = [Setting(per_feature, None, None, hardness)] if ranks[-1] is None else []
     projected = [rank for rank in ranks if rank is not None]
     if not projected:
@@ -79,11 +83,11 @@ def choose_settings(problem: Problem, ranks: list[int | None], judge: Judge) -> 
 
     projections = [spaces(per_feature, shrinkage) for shrinkage in _SHRINKAGES]
     options = [(projection, rank) for rank in projected for projection in projections]
-    picks = trials("Choosing projections", [*options], [hardness]).reshape(len(projected), -1).argmax(axis=1)
+    picks = trials("Choosing projections", options, [hardness]).reshape(len(projected), -1).argmax(axis=1)
     chosen = [(projections[pick], rank) for pick, rank in zip(picks, projected, strict=True)]
-    by_rank = trials("Choosing C", [*chosen], _HARDNESSES)
+    by_rank = trials("Choosing C", chosen, _HARDNESSES)
     return [
-        Setting(per_feature, rank, _SHRINKAGES[pick], _best_hardness(hits))
+        Setting(per_feature, rank, _SHRINKAGES[pick], _best_hardness(hits, total, slack))
         for rank, pick, hits in zip(projected, picks, by_rank, strict=True)
     ] + unprojected
 
@@ -105,8 +109,9 @@ def _hits(problem: Problem, fold: Fold, space: Space, judge: Judge, hardnesses: 
     return hits
 
 
-def _best_hardness(hits: Floats) -> float:
+def _best_hardness(hits: Floats, total: float, slack: float) -> float:
     """Neighbours vouch for each other, since a few rows decide between them. The middle of equals is safest."""
     smoothed = np.convolve(np.pad(hits, 1, mode="edge"), [0.2, 0.6, 0.2], mode="valid")
-    equals = np.flatnonzero(smoothed >= smoothed.max() - 1e-9)
-    return _HARDNESSES[equals[(len(equals) - 1) // 2]]
+    tolerance = slack * np.sqrt(max(0, round(total - hits.max())))
+    equals = np.flatnonzero(smoothed >= smoothed.max() - tolerance - 1e-9)
+    return _HARDNESSES[equals[0 if tolerance else (len(equals) - 1) // 2]]

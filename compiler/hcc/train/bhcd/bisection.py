@@ -22,12 +22,12 @@ def bisect(training: Training, members: Ints, random: np.random.Generator) -> Bo
     """
     if len(members) == 2:
         return np.array([True, False])
-    rows = np.flatnonzero(np.isin(training.classes, members))
-    rows = thin(rows, training.classes, max(_MOST_ROWS, 2 * len(members)), seed=0)
+    every = np.flatnonzero(np.isin(training.classes, members))
+    rows = thin(every, training.classes, max(_MOST_ROWS, 2 * len(members)), seed=0)
     inputs, costs = training.inputs[rows].astype(np.float64), training.costs[rows]
     inputs -= np.average(inputs, axis=0, weights=costs)
     classes = np.searchsorted(members, training.classes[rows])
-    masses = np.bincount(classes, costs)
+    masses = np.bincount(classes, costs).astype(np.float64)
     sums = np.zeros((len(members), inputs.shape[1]))
     np.add.at(sums, classes, inputs * costs[:, None])
     means = sums / masses[:, None]

@@ -117,7 +117,7 @@ def _plan(problem: Problem, method: str, tree: Tree, space: Space, rank: int | N
     else:
         may_end = (tree.depths == 0) & (method == "ddag")
         by_rule = {tree.topmost(may_end): _ANY_LAMBDA}
-    priors = np.bincount(problem.classes[problem.final_rows], problem.row_weights[problem.final_rows]).round(6)
+    priors = np.bincount(problem.classes[problem.final_rows])
     return _Plan(Pool.of(tree, may_end, priors), may_end, by_rule)
 
 

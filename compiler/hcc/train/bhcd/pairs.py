@@ -18,7 +18,7 @@ _JUDGED_PAIRS = 600
 _SMALLEST_CLUSTER = 8
 
 
-def ddag_order(members: Ints, priors: Floats) -> Ints:
+def ddag_order(members: Ints, priors: Ints) -> Ints:
     """Likely classes stand in the middle, since the ends of the list face the most tests."""
     by_prior = members[np.argsort(-priors[members], kind="stable")]
     return np.concatenate([by_prior[::2][::-1], by_prior[1::2]])
@@ -63,7 +63,8 @@ class PairJudge:
     def of(training: Training) -> "PairJudge":
         means = training.class_means()
         size = max(_SMALLEST_CLUSTER, 2 * _JUDGED_PAIRS // len(means))
-        clusters, left = [], np.random.default_rng(0).permutation(len(means))
+        clusters: list[Ints] = []
+        left = np.random.default_rng(0).permutation(len(means))
         while len(left) > 1 and len(clusters) * size * (size - 1) // 2 < _JUDGED_PAIRS:
             nearest = np.linalg.norm(means[left] - means[left[0]], axis=1).argsort(kind="stable")[:size]
             clusters.append(np.sort(left[nearest]))

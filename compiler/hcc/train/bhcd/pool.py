@@ -24,7 +24,7 @@ class Pool:
     _splits: dict[tuple[int, ...], Split] = field(default_factory=dict)
 
     @staticmethod
-    def of(tree: Tree, may_end: Bools, priors: Floats) -> "Pool":
+    def of(tree: Tree, may_end: Bools, priors: Ints) -> "Pool":
         orders = {int(node): ddag_order(tree.members[node], priors) for node in np.flatnonzero(may_end)}
         codes = {node: _pair_codes(order, len(priors)) for node, order in orders.items()}
         known = np.unique(np.concatenate([np.zeros(0, dtype=np.int64), *codes.values()]))

@@ -26,7 +26,7 @@ def lambda_cuts(tree: Tree, may_end: Bools, training: Training) -> dict[Cut, tup
         distances = squares[:, None] + squares - 2 * inputs @ inputs.T
         np.fill_diagonal(distances, np.inf)
         of_pairs = pair_classifiability(distances, classes)
-        for node in np.flatnonzero(may_end):
+        for node in np.flatnonzero(may_end).tolist():
             if tree.members[node][0] in members:
                 own, first = np.searchsorted(members, tree.members[node]), np.isin(members, tree.first_side(node))
                 rows = np.isin(classes, own)

@@ -51,6 +51,9 @@ def fit_planes(
     planes: list[Floats] = []
     bridge = problem.features[thin(problem.final_rows, problem.classes, _BRIDGE_ROWS, problem.seed)]
     for index, (rows, space) in enumerate(zip(row_sets, spaces, strict=True)):
+        if index and np.array_equal(rows, row_sets[0]):  # the final fit, where the user gave the validation rows
+            planes.append(planes[0])
+            continue
         start = planes[-1] if planes else None
         if start is not None and space.projection is not None:
             scores = scores_of(start, spaces[index - 1].inputs(bridge, tamed=True))

@@ -24,6 +24,7 @@ METHODS = ("erhc", "sibhc", "hc")
 
 _ROWS_A_TASK = 100
 _MOST_RUNGS = 30
+_SLACK = 0.5  # standard errors given up for a lower C: softer SVMs give committees more telling responses
 
 
 def fit_erhc(problem: Problem, taxonomy: Any = None, method: str = "erhc") -> Fitted:
@@ -33,7 +34,8 @@ def fit_erhc(problem: Problem, taxonomy: Any = None, method: str = "erhc") -> Fi
     tree, notes = _taxonomy(problem, taxonomy)
     forks = forks_of(tree, problem.n_classes)
     members = [classes for fork in forks for classes in fork.members]
-    settings = choose_settings(problem, ranks_worth_trying(problem, len(members), sparse=True), ForkJudge.of(forks))
+    ranks = ranks_worth_trying(problem, len(members), sparse=True)
+    settings = choose_settings(problem, ranks, ForkJudge.of(forks), _SLACK)
 
     parts = [*problem.folds] if method == "hc" else crossfit_parts(problem)
     row_sets = [*(part.train for part in parts), problem.final_rows]

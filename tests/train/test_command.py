@@ -1,0 +1,73 @@
+import json
+
+import numpy as np
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from hcc import load_model
+from hcc.cli.train import command
+from hcc.errors import InputError
+from tests.train.data_sets import blobs, write_csv
+
+app = typer.Typer()
+app.command()(command)
+
+
+@pytest.fixture
+def train(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = blobs(4, 20, spread=0.2)
+    write_csv("data.csv", X, y)
+    write_csv("grouped.csv", X, y, take=np.arange(80) // 4, remark="fine")
+    (tmp_path / "tree.csv").write_text("parent,child\na,0\na,1\nb,2\nb,3\n")
+    return lambda line: CliRunner().invoke(app, [*line.split(), "--jobs", "1"], catch_exceptions=False)
+
+
+def test_rows_are_held_out_and_kept_for_testing(train):
+    facts = json.loads(train("data.csv -o m.pkl --method ddag --json").stdout)
+    assert facts | {"method": "ddag", "classes": 4, "features": 4, "classifiers": 6, "mean_evaluations": 3} == facts
+    assert facts["accuracy"] > 0.9
+    candidates = load_model("m.pkl").candidates_
+    assert (len(candidates.test.labels), len(candidates.calibration)) == (16, 64)
+    assert not set(candidates.test.features[:, 0]) & set(candidates.calibration[:, 0])
+    assert (candidates.feature_names, candidates.label_column) == (("f0", "f1", "f2", "f3"), "label")
+
+
+def test_a_taxonomy_adds_the_papers_measures(train):
+    facts = json.loads(train("data.csv --method hc --taxonomy tree.csv --test data.csv --json").stdout)
+    assert facts["mtc"] == pytest.approx(1 - 4 / 6)
+    assert facts["accuracy_by_level"][-1] == facts["accuracy"]
+    assert facts["test_rows"] == 80
+
+
+def test_test_rows_are_whole_groups(train):
+    train("grouped.csv --method bhc --group take --drop remark --class-weight balanced")
+    held = np.isin(blobs(4, 20, spread=0.2)[0].astype("f4")[:, 0], load_model("model.pkl").candidates_.test.features)
+    assert set(held.reshape(-1, 4).sum(axis=1)) == {0, 4}
+
+
+def test_no_rows_keeps_none_and_the_summary_says_what_to_type(train):
+    summary = train("data.csv --method bhc --no-rows --validation data.csv").stdout
+    candidates = load_model("model.pkl").candidates_
+    assert candidates.calibration is candidates.validation is candidates.test is None
+    assert "hcc compile model.pkl --budget 400KB --data" in summary
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("data.csv -o data.csv", "overwrite an input"),
+        ("data.csv -o .", "is a folder"),
+        ("data.csv -o data.csv/m.pkl", "Cannot write"),
+        ("data.csv --method bhcd --taxonomy tree.csv", "tree of its own"),
+        ("data.csv --method hc --time-limit 5", "--method auto"),
+        ("data.csv --method hc --taxonomy absent.csv", "absent.csv"),
+        ("data.csv --method hc --test absent.csv", "absent.csv"),
+    ],
+)
+def test_mistakes_are_named_and_nothing_is_written(train, tmp_path, line, cause):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(InputError, match=cause):
+        train(line)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
