@@ -1,0 +1,32 @@
+"""Share a time limit out among pieces of work."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Clock:
+    """`seconds` from `start`. It reads the wall clock, which worker processes share."""
+
+    seconds: float = math.inf
+    start: float = field(default_factory=time.time)
+
+    @property
+    def left(self) -> float:
+        return max(0.0, self.start + self.seconds - time.time())
+
+    @property
+    def used(self) -> float:
+        """The share of the time that has passed: always 0 without a limit."""
+        return (time.time() - self.start) / self.seconds if self.seconds else 1.0
+
+    def part(self, share: float) -> "Clock":
+        """A clock that starts now, with a share of what is left."""
+        return Clock(self.left * share)
+
+    def parts(self, costs: Sequence[float]) -> Iterator["Clock"]:
+        """A clock for each piece of work in turn. Time that one leaves over goes to the later ones."""
+        for position, cost in enumerate(costs):
+            yield self.part(cost / sum(costs[position:]))

@@ -1,0 +1,71 @@
+"""The `auto` method as a scikit-learn estimator."""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from hcc.errors import InputError
+from hcc.train.auto.clock import Clock
+from hcc.train.auto.distillation import distil
+from hcc.train.auto.user_teacher import is_fitted
+from hcc.train.estimator import HierarchicalClassifier
+from hcc.train.problem import Fitted, Problem
+
+_SEEN_BY_TEACHER = (
+    "The teacher may have been fitted on the rows that score the candidates, which would flatter their validation "
+    "accuracies. Judge by test rows that it never saw."
+)
+
+
+class AutoClassifier(HierarchicalClassifier):
+    """Ladders of small networks, trees over shared rows and linear models, all distilled from one large teacher.
+
+    Fitting keeps every size, so one fitted model serves all budgets. `predict` answers with the most accurate.
+
+    Parameters
+    ----------
+    teacher : scikit-learn classifier, optional
+        The model to distil, on raw features. A fitted one is used as it is; an unfitted one is cloned and fitted
+        here, apart from the validation rows. By default hcc fits a teacher of its own.
+    time_limit : float, optional
+        Seconds. Every stage shortens to fit, so results then depend on the machine's speed.
+    taxonomy : (parent, child) pairs, optional
+        Adds the ER-HC models, which follow it.
+    class_weight : "balanced" or dict, optional
+        How much the rows of each class count, in fitting and in scoring.
+    random_state : int, default 0
+        The same data and seed give the same model.
+    n_jobs : int, optional
+        Tasks that joblib runs at once; -1 is all cores. It never changes the result.
+    verbose : bool
+        Show progress on standard error.
+    """
+
+    def __init__(
+        self,
+        teacher: Any = None,
+        time_limit: float | None = None,
+        taxonomy: Any = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.teacher = teacher
+        self.time_limit = time_limit
+        self.taxonomy = taxonomy
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _fit_candidates(self, problem: Problem) -> Fitted:
+        limit = math.inf if self.time_limit is None else self.time_limit
+        if not (isinstance(limit, Real) and limit > 0):
+            raise InputError(f"the time limit must be a number of seconds above zero, not {limit!r}.")
+        clock = Clock(float(limit))
+        notes = (_SEEN_BY_TEACHER,) if self.teacher is not None and is_fitted(self.teacher) else ()
+        return Fitted(tuple(distil(problem, self.teacher, clock)), notes=notes)

@@ -1,0 +1,59 @@
+"""Score models on held-out rows, and take the luck out of the scores.
+
+Among a hundred models, some win a few hundred held-out rows by chance. So each model also gets a much steadier mark,
+its agreement with the teacher on many noisy copies of those rows, and a family's accuracies are smoothed along it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.isotonic import IsotonicRegression
+
+from hcc.ir.arrays import Floats, Ints
+from hcc.ir.model import Model
+from hcc.reference.floating import run_float
+from hcc.train.auto.lessons import noisy_copies
+from hcc.train.auto.rows import Rows
+from hcc.train.auto.space import Space
+from hcc.train.auto.teacher import Teacher
+
+_COPIES, _MOST_PROBES, _MOST_CELLS = 10, 12_000, 2_000_000
+_TIE_BREAK = 0.15
+
+
+@dataclass(frozen=True)
+class Marks:
+    predicted: Ints
+    agreement: float  # the teacher's mean probability for the model's answers
+
+
+@dataclass(frozen=True, eq=False)
+class Exam:
+    """A fold's held-out rows and noisy copies of them, as raw features, with the teacher's view of the copies."""
+
+    features: Floats
+    probes: Floats
+    chances: Floats
+
+    def marks(self, model: Model) -> Marks:
+        answers = run_float(model, self.probes).classes
+        agreement = float(self.chances[answers, np.arange(len(answers))].mean())
+        return Marks(run_float(model, self.features).classes, agreement)
+
+
+def set_exam(features: Floats, rows: Rows, space: Space, teacher: Teacher, noise: float, seed: int) -> Exam:
+    count = min(_COPIES * len(rows), _MOST_PROBES, _MOST_CELLS // max(features.shape[1], rows.n_classes))
+    probes = noisy_copies(rows, count, noise / 2, np.random.default_rng(seed))
+    chances = np.hstack([teacher.chances(part) for part in np.array_split(probes, -(-count // 1_000), axis=1)])
+    return Exam(features, space.features(probes.T), chances)
+
+
+def smoothed(accuracies: Sequence[float], agreements: Sequence[float]) -> Floats:
+    """The nearest accuracies that rise with agreement. Within a run of equals, agreement decides; the mean stays."""
+    marks = np.array(agreements)
+    levels: Floats = IsotonicRegression().fit_transform(marks, np.array(accuracies))
+    runs = np.unique(levels, return_inverse=True)[1]
+    means = np.bincount(runs, marks) / np.bincount(runs)
+    tilted: Floats = np.minimum(levels + _TIE_BREAK * (marks - means[runs]), 1 - _TIE_BREAK * (marks.max() - marks))
+    return np.maximum(tilted, 0)

@@ -1,0 +1,75 @@
+"""The teacher: a blend of large models, or the user's own, fitted once for each fold and once for the final rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hcc.ir.arrays import Floats, Ints
+from hcc.train.auto.blending import judge_of
+from hcc.train.auto.clock import Clock
+from hcc.train.auto.descent import step_cost
+from hcc.train.auto.experts import Expert, discriminant, kernel_ridge, noisy_network
+from hcc.train.auto.rows import Rows
+from hcc.train.auto.space import Space
+from hcc.train.auto.student import softmax
+from hcc.train.auto.tasks import Task, run_tasks
+from hcc.train.auto.tuning import Settings, splits_of
+from hcc.train.auto.user_teacher import user_expert
+from hcc.train.problem import Problem
+
+_KERNEL_ROWS = 4_000
+_DEEP_FROM_ROWS = 2_000
+_MOST_COST = 25e6  # of one network, in the units of `step_cost`
+
+
+@dataclass(frozen=True, eq=False)
+class Teacher:
+    experts: tuple[Expert, ...]
+    gains: tuple[float, ...]
+
+    def chances(self, inputs: Floats) -> Floats:
+        """Each class's probability, one column a sample."""
+        logits = [gain * expert.outputs(inputs) for expert, gain in zip(self.experts, self.gains, strict=True) if gain]
+        return softmax(np.sum(logits, axis=0))
+
+
+def own_teachers(problem: Problem, settings: Settings, trainings: Sequence[Rows], clock: Clock) -> list[Teacher]:
+    """One for each set of training rows, of which the folds' come first."""
+    count, width = len(trainings[0]), trainings[0].width
+    shapes: list[tuple[int, ...]] = [(int(np.clip(count // 2, 16, 384)),)]
+    shapes += [(272, 272)] if count >= _DEEP_FROM_ROWS else []
+    tasks: list[Task[Expert]] = []
+    for hidden in reversed(shapes):
+        cost = step_cost((width, *hidden, problem.n_classes))
+        steps = int(min(np.clip(2 * count, 40, 500) + count / 4, _MOST_COST / cost))
+        tasks += [Task(_network, (rows, hidden, settings, steps, problem.seed), steps * cost) for rows in trainings]
+    tasks += [Task(_kernel, (rows, settings), 60.0 * min(count, _KERNEL_ROWS)) for rows in trainings]
+    experts = run_tasks(problem, "Fitting the teacher", tasks, clock)
+    experts += [discriminant(rows, settings.shrinkage) for rows in trainings]
+    return _blended(problem, settings.space, [experts[start :: len(trainings)] for start in range(len(trainings))])
+
+
+def users_teachers(problem: Problem, teacher: Any, space: Space, trainings: Sequence[Ints]) -> list[Teacher]:
+    calls = [(teacher, problem.portable, train, space) for train in trainings]
+    return _blended(problem, space, [[expert] for expert in problem.map("Fitting the teacher", user_expert, calls)])
+
+
+def _blended(problem: Problem, space: Space, panels: Sequence[Sequence[Expert]]) -> list[Teacher]:
+    held_out = [rows for _, rows in splits_of(problem, space, most=0)]
+    scores = [
+        np.hstack([expert.outputs(rows.inputs.T) for expert, rows in zip(same_kind, held_out, strict=False)])
+        for same_kind in zip(*panels, strict=True)
+    ]
+    gains = tuple(judge_of(held_out).blend(scores))
+    return [Teacher(tuple(panel), gains) for panel in panels]
+
+
+def _network(rows: Rows, hidden: tuple[int, ...], settings: Settings, steps: int, seed: int, clock: Clock) -> Expert:
+    return noisy_network(rows, hidden, settings.noise, steps, clock, seed)
+
+
+def _kernel(rows: Rows, settings: Settings, clock: Clock) -> Expert:
+    """A solve cannot stop half way, so a short time gets fewer rows."""
+    return kernel_ridge(rows.at_most(_KERNEL_ROWS if clock.left > 0.5 else _KERNEL_ROWS // 4), settings.sharpness)

@@ -1,0 +1,68 @@
+"""A scikit-learn classifier of the user's own, as an expert."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from hcc.errors import InputError
+from hcc.ir.arrays import Floats, Ints
+from hcc.ir.labels import label_texts
+from hcc.train.auto.space import Space
+from hcc.train.problem import Problem
+
+_LEAST_CHANCE = 1e-3  # a forest gives exact zeros
+
+
+@dataclass(frozen=True, eq=False)
+class UserExpert:
+    classifier: Any
+    space: Space
+    columns: Ints  # where each of hcc's classes stands among the classifier's
+
+    def outputs(self, inputs: Floats) -> Floats:
+        features: Any = self.space.features(inputs.T)
+        if hasattr(self.classifier, "feature_names_in_"):
+            features = pd.DataFrame(features, columns=self.classifier.feature_names_in_)
+        return np.ascontiguousarray(self._scores(features)[:, self.columns].T, dtype=np.float32)
+
+    def _scores(self, features: Any) -> Floats:
+        classifier = self.classifier
+        if hasattr(classifier, "predict_proba"):
+            return np.asarray(np.log(classifier.predict_proba(features) + _LEAST_CHANCE))
+        if hasattr(classifier, "decision_function") and not _scores_pairs(classifier):
+            scores = np.asarray(classifier.decision_function(features))
+            return scores if scores.ndim == 2 else np.column_stack([-scores, scores]) / 2
+        return np.asarray(np.asarray(classifier.predict(features))[:, None] == classifier.classes_, dtype=np.float32)
+
+
+def is_fitted(teacher: Any) -> bool:
+    if not hasattr(teacher, "predict"):
+        raise InputError(f"the teacher must be a scikit-learn classifier, and this is a {type(teacher).__name__}.")
+    return hasattr(teacher, "classes_")
+
+
+def user_expert(teacher: Any, problem: Problem, train: Ints, space: Space) -> UserExpert:
+    """A fitted teacher is used as it is. Of an unfitted one, a copy is fitted on the `train` rows."""
+    if not is_fitted(teacher):
+        teacher = clone(teacher).fit(problem.features[train], problem.classes[train])
+        if not hasattr(teacher, "classes_"):
+            raise InputError(f"the teacher must be a classifier, and a {type(teacher).__name__} has no classes.")
+        return UserExpert(teacher, space, np.arange(problem.n_classes))
+    expected, given = getattr(teacher, "n_features_in_", None), problem.features.shape[1]
+    if expected not in (None, given):
+        raise InputError(f"the teacher takes {expected} features and the data has {given}. Fit it on the same columns.")
+    positions = {label: position for position, label in enumerate(label_texts(teacher.classes_))}
+    if missing := [label for label in problem.labels if label not in positions]:
+        raise InputError(
+            f"the teacher does not know the class {missing[0]!r}. Fit it on the same labels as the data's."
+        )
+    return UserExpert(teacher, space, np.array([positions[label] for label in problem.labels]))
+
+
+def _scores_pairs(classifier: Any) -> bool:
+    """Whether `decision_function` has a column for each pair of classes, here or in a step of a pipeline."""
+    settings = getattr(classifier, "best_estimator_", classifier).get_params()
+    return any(name.endswith("decision_function_shape") and value == "ovo" for name, value in settings.items())
