@@ -124,6 +124,7 @@ def measure(case, target):
         run = run_on_target(source, case.name, target, rows, digests=False, image=image)
     outcome = run_integer(case.quantized, rows)
     assert (run.classes == outcome.classes).all(), f"wrong answers on {target.name}"
+    assert image.static_ram == 0
     events = case.shape.structure.node_events
     paths = np.zeros((len(rows), events.shape[1]), dtype=int)
     for visit in outcome.visits:

@@ -1,7 +1,7 @@
 /* What differs between compilers. */
 
-/* C leaves the sign of a negative number's right shift to the compiler. This file needs it kept. */
-typedef char hcc_needs_arithmetic_shift[(INT32_C(-2) >> 1) == -1 ? 1 : -1];
+/* C leaves two things to the compiler that this file relies on: casts to signed wrap, and shifts keep the sign. */
+typedef char hcc_needs_twos_complement[((int)(UINT_MAX - 1u) >> 1) == -1 ? 1 : -1];
 
 /* Define HCC_SECTION, as a string, to place every table in that linker section. */
 #if defined(HCC_SECTION)
@@ -15,10 +15,8 @@ typedef char hcc_needs_arithmetic_shift[(INT32_C(-2) >> 1) == -1 ? 1 : -1];
 /* AVR keeps tables in program memory, which ordinary loads cannot reach. */
 #if defined(__AVR__)
 #include <avr/pgmspace.h>
-#define HCC_READ(entry)                                               \
-    ((__typeof__((entry)))(sizeof(entry) == 1   ? pgm_read_byte(&(entry)) \
-                           : sizeof(entry) == 2 ? pgm_read_word(&(entry)) \
-                                                : pgm_read_dword(&(entry))))
+#define HCC_READ(entry) ((__typeof__(entry))( \
+    sizeof(entry) == 1 ? pgm_read_byte(&(entry)) : sizeof(entry) == 2 ? pgm_read_word(&(entry)) : pgm_read_dword(&(entry))))
 #else
 #define HCC_READ(entry) (entry)
 #endif

@@ -7,14 +7,14 @@ static unsigned hcc_descend(const hcc_input_t *input, uint32_t least, uint32_t *
 int hcc_predict_q(const hcc_input_t *input)
 #endif
 {
-    hcc_operand_t room[HCC_ROOM(HCC_WIDTH)];
+    hcc_operand_t room[HCC_ROOM(HCC_ROW_LENGTH)];
     hcc_run_t run;
 #if HCC_HAS_PROJECTION
-    int16_t projected[HCC_WIDTH];
+    int16_t projected[HCC_ROW_LENGTH];
     hcc_project(input, projected);
-    run.x = hcc_arrange(room, projected, HCC_WIDTH);
+    run.x = hcc_arrange(room, projected, HCC_ROW_LENGTH);
 #else
-    run.x = hcc_arrange(room, input, HCC_WIDTH);
+    run.x = hcc_arrange(room, input, HCC_ROW_LENGTH);
 #endif
 #if HCC_HAS_COMMITTEE
     run.first_known = run.n_known = 0;

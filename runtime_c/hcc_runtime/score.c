@@ -18,7 +18,7 @@ static int32_t hcc_score(unsigned row, const hcc_operand_t *x)
 static HCC_NOINLINE int32_t hcc_score(unsigned row, const hcc_operand_t *x)
 #endif
 {
-    int32_t score = hcc_dot(hcc_weights + row * HCC_ROW_STRIDE, x, HCC_WIDTH);
+    int32_t score = hcc_dot(hcc_weights + row * HCC_ROW_STRIDE, x, HCC_ROW_LENGTH);
     score += HCC_READ(hcc_biases[row]) * HCC_ROW_BIAS_UNIT;
 #if HCC_HAS_GAINS
     score = ((score >> 8) * HCC_READ(hcc_gains[row])) >> HCC_GAIN_SHIFT;

@@ -14,7 +14,7 @@ _STRIDES = {"weights": "ROW_STRIDE", "projection": "PROJECTION_STRIDE", "mix": "
 
 # The C type of each constant, as the format of its literal, and what it means.
 _CONSTANTS = {
-    "WIDTH": ("{}u", "weights in a row"),
+    "ROW_LENGTH": ("{}u", "weights in a row"),
     "N_ROWS": ("{}u", "hyperplanes"),
     "SHARED_SHIFT": ("{}", "see HCC_INPUT_SHIFT"),
     "LEAST_SHIFT": ("{}", "a feature that needs less is out of range"),

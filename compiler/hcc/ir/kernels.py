@@ -20,7 +20,7 @@ KERNELS = {
         Kernel("loop"),
         Kernel("unrolled", block=16),
         Kernel("nibble", block=2, unsigned=True),
-        Kernel("packed", unsigned=True),
+        Kernel("packed"),
         Kernel("wide"),
         Kernel("dsp", block=16, remainder="padded", row_alignment=4, operand_bytes=2),
         Kernel("thumb", block=16, remainder="padded", unsigned=True, operand_bytes=4),

@@ -85,7 +85,7 @@ class Shape:
 
     @property
     def weight_type(self) -> str:
-        return "int16_t" if self.bits == 16 else "uint8_t" if self.kernel.unsigned else "int8_t"
+        return "int16_t" if self.bits == 16 else "uint8_t" if self.kernel.unsigned or self.bits < 8 else "int8_t"
 
     def stride(self, length: int) -> int:
         """Table entries from one row of `length` weights to the next."""

@@ -58,7 +58,7 @@ class _Packer:
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
         self.tables: dict[str, ArrayLike] = {}
-        self.constants: dict[str, int] = {"WIDTH": shape.width, "N_ROWS": shape.structure.n_rows}
+        self.constants: dict[str, int] = {"ROW_LENGTH": shape.width, "N_ROWS": shape.structure.n_rows}
         self.bounds: dict[str, int] = {}
 
     def input_stage(self, model: QuantizedModel) -> None:
@@ -87,8 +87,8 @@ class _Packer:
         count, length = layer.weights.shape
         stored = layer.weights.astype(np.int64) + self.constants.get("WEIGHT_OFFSET", 0)
         if layer.bits < 8:
-            bits = np.unpackbits(stored.astype(np.uint8)[..., None], axis=2, count=layer.bits, bitorder="little")
-            stored = np.packbits(bits.reshape(count, -1), axis=1, bitorder="little")
+            bits = np.unpackbits(stored.astype(np.uint8)[..., None], axis=2)[..., -layer.bits :]
+            stored = np.packbits(bits.reshape(count, -1), axis=1)
         stride = self.shape.stride(length)
         rows = np.pad(stored, ((0, 0), (0, stride - stored.shape[1]))).ravel()
         self.tables[weights] = np.pad(rows, (0, self.shape.tables[weights].count - len(rows)))

@@ -5,7 +5,8 @@ static unsigned hcc_argmax(unsigned list, hcc_run_t *run)
     const unsigned end = HCC_READ(hcc_list_starts[list + 1]);
     unsigned entry = HCC_READ(hcc_list_starts[list]);
     unsigned row = HCC_READ(hcc_list_rows[list]);
-    hcc_race_t race = HCC_NEW_RACE;
+    hcc_race_t race;
+    hcc_start(&race);
     do {
 #if HCC_HAS_COMMITTEE
         hcc_enter(&race, HCC_READ(hcc_list_children[entry]), hcc_recall(row++, run));

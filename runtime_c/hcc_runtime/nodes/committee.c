@@ -16,7 +16,8 @@ static unsigned hcc_committee(unsigned committee, hcc_run_t *run)
     const unsigned count = HCC_READ(hcc_list_starts[list + 1]) - start;
     int16_t own[HCC_MOST_CHILDREN], responses[HCC_MOST_CHILDREN + HCC_MOST_ADVISERS];
 
-    hcc_race_t race = HCC_NEW_RACE;
+    hcc_race_t race;
+    hcc_start(&race);
     for (unsigned i = 0; i < count; i++) {
         const int32_t score = hcc_recall(HCC_READ(hcc_list_rows[list]) + i, run);
         hcc_enter(&race, HCC_READ(hcc_list_children[start + i]), score);
@@ -41,7 +42,7 @@ static unsigned hcc_committee(unsigned committee, hcc_run_t *run)
     }
 
     const hcc_mix_t *mix = hcc_committee_mix + HCC_READ(hcc_mix_starts[committee]);
-    race.best = race.rival = INT32_MIN;
+    hcc_start(&race);
     for (unsigned i = 0; i < count; i++) {
         int32_t total = HCC_READ(hcc_committee_biases[start + i - HCC_FIRST_COMMITTEE_ENTRY]);
         total += (int32_t)HCC_READ(hcc_margin_weights[committee]) * own[i];

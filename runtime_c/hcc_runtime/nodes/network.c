@@ -10,7 +10,8 @@ static unsigned hcc_network(hcc_run_t *run)
 
     hcc_operand_t room[HCC_ROOM(HCC_N_ROWS)];
     const hcc_operand_t *const x = hcc_arrange(room, responses, HCC_N_ROWS);
-    hcc_race_t race = HCC_NEW_RACE;
+    hcc_race_t race;
+    hcc_start(&race);
     for (unsigned index = 0; index < HCC_N_CLASSES; index++) {
         int32_t total = hcc_dot(hcc_mix + index * HCC_MIX_STRIDE, x, HCC_N_ROWS);
         total += HCC_READ(hcc_mix_biases[index]) * HCC_MIX_BIAS_UNIT;

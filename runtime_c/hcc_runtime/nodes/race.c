@@ -8,9 +8,16 @@ typedef struct {
     unsigned winner;
 } hcc_race_t;
 
+static HCC_INLINE void hcc_start(hcc_race_t *race)
+{
+    race->best = INT32_MIN;
 #if HCC_HAS_RIVALS
-#define HCC_NEW_RACE {INT32_MIN, INT32_MIN, UINT_MAX}
+    race->rival = INT32_MIN;
+#endif
+    race->winner = 0;
+}
 
+#if HCC_HAS_RIVALS
 static void hcc_enter(hcc_race_t *race, unsigned entrant, int32_t score)
 {
     if (score > race->best) {
@@ -29,8 +36,6 @@ static uint32_t hcc_lead(const hcc_race_t *race)
     return race->rival == INT32_MIN ? UINT32_MAX : (uint32_t)race->best - (uint32_t)race->rival;
 }
 #else
-#define HCC_NEW_RACE {INT32_MIN, 0}
-
 static HCC_INLINE void hcc_enter(hcc_race_t *race, unsigned entrant, int32_t score)
 {
     if (score > race->best) {

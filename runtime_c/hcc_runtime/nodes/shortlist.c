@@ -4,7 +4,8 @@ static unsigned hcc_shortlist(unsigned list, hcc_run_t *run)
 {
     const hcc_row_t *entry = hcc_shortlist_rows + HCC_READ(hcc_shortlist_starts[list]);
     const hcc_row_t *const end = hcc_shortlist_rows + HCC_READ(hcc_shortlist_starts[list + 1]);
-    hcc_race_t race = HCC_NEW_RACE;
+    hcc_race_t race;
+    hcc_start(&race);
     do {
         const unsigned row = HCC_READ(*entry);
 #if HCC_HAS_COMMITTEE

@@ -1,0 +1,57 @@
+"""The long differential run: random builds against the integer reference, classes and scores alike.
+
+python -m benchmarks.differential [--models 2000] [--inputs 1000000]
+"""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from joblib import Parallel, delayed
+
+from hcc.targets import TARGETS
+from tests.differential import LANGUAGES, SANITIZERS, host_mismatches, target_mismatches
+from tests.random_builds import random_case
+
+HOSTS = [
+    (compiler, [f"-O{level}", *checks]) for compiler in LANGUAGES for level in "0123" for checks in ([], SANITIZERS)
+]
+PLACES = [*HOSTS, *(target for target in TARGETS.values() if target.architecture != "host")]
+TUNED = sorted({target.kernel for target in TARGETS.values() if target.kernel})
+
+
+def run_one(seed, inputs):
+    place = PLACES[seed % len(PLACES)]
+    with TemporaryDirectory() as folder:
+        try:
+            if isinstance(place, tuple):
+                case = random_case(seed, TUNED[seed // len(PLACES) % len(TUNED)])
+                return place[0], host_mismatches(case, Path(folder), *place, count=inputs, seed=seed)
+            case = random_case(seed, place.kernel, most_weights=1_500 if place.name == "avr" else 20_000)
+            return place.name, target_mismatches(case, Path(folder), place, count=inputs, seed=seed)
+        except AssertionError as error:
+            print(f"seed {seed}, {place}: {str(error)[:900]}", flush=True)
+            return "failed", inputs
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--models", type=int, default=2000)
+    parser.add_argument("--inputs", type=int, default=1_000_000)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=-1)
+    arguments = parser.parse_args()
+    seeds, each = (
+        range(arguments.first_seed, arguments.first_seed + arguments.models),
+        arguments.inputs // arguments.models,
+    )
+    results = Parallel(arguments.jobs)(delayed(run_one)(seed, each) for seed in seeds)
+    wrong = {seed: count for seed, (_, count) in zip(seeds, results, strict=True) if count}
+    print(dict(Counter(place for place, _ in results)))
+    print(f"{len(seeds):,} models, {len(seeds) * each:,} inputs, {sum(wrong.values()):,} mismatches", wrong or "")
+    raise SystemExit(bool(wrong))
+
+
+if __name__ == "__main__":
+    main()
