@@ -10,7 +10,7 @@ from hcc.ir.arrays import Floats
 from hcc.train.auto.rows import Rows, one_hot
 from hcc.train.auto.student import softmax
 
-_PULL_TO_EQUAL = 4.0  # in nats over all rows, so that a few rows cannot hand everything to one expert
+_PULL_TO_EQUAL = 20.0  # in nats over all rows, so that a few rows cannot hand everything to one expert
 _SMALLEST_SHARE = 0.06  # an expert that counts for less is not worth its time
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from hcc.ir.arrays import Floats
 from hcc.train.auto.clock import Clock
-from hcc.train.auto.optimizer import RotatedAdam
+from hcc.train.auto.optimizer import LONGEST_ROTATED_SIDE, RotatedAdam
 from hcc.train.auto.rounding import Rounding
 from hcc.train.auto.student import Student
 
@@ -62,4 +62,6 @@ def descend(
 
 def step_cost(widths: tuple[int, ...]) -> float:
     """About the microseconds that a step takes. It shares out effort, the same way on every machine."""
-    return 40.0 * len(widths) + 0.03 * float(np.dot(widths[:-1], widths[1:])) + widths[-1]
+    rotated = [width * (width < LONGEST_ROTATED_SIDE) for width in widths]
+    per_weight = 0.025 + 8e-5 * np.add(rotated[:-1], rotated[1:])
+    return 40.0 * len(widths) + float(np.multiply(widths[:-1], widths[1:]) @ per_weight) + widths[-1]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,11 +21,12 @@ from hcc.train.auto.scoring import Exam, Marks, set_exam, smoothed
 from hcc.train.auto.sizes import Sizes
 from hcc.train.auto.student import Student
 from hcc.train.auto.tasks import Task, run_tasks
-from hcc.train.auto.teacher import own_teachers, users_teachers
-from hcc.train.auto.tuning import MOST_TRAINING_ROWS, splits_of, tune
+from hcc.train.auto.teacher import Teacher, own_teachers, users_teachers
+from hcc.train.auto.tuning import MOST_TRAINING_ROWS, Split, splits_of, tune
 from hcc.train.problem import Problem
 
 _CENTRE_ROWS = 20_000
+_ENOUGH_EXAMINED_ROWS = 560
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class _Rung:
 def distil(problem: Problem, teacher: Any, clock: Clock) -> list[Candidate]:
     """Every stage runs for each fold and then, where they are more than a fold's, for the final rows."""
     settings = tune(problem, clock.part(0.1))
-    space, seed, folds = settings.space, problem.seed, len(problem.folds)
+    space, seed = settings.space, problem.seed
     numbers = [fold.train for fold in problem.folds]
     if len(numbers[0]) < min(len(problem.final_rows), MOST_TRAINING_ROWS):
         numbers.append(problem.final_rows)
@@ -47,10 +48,14 @@ def distil(problem: Problem, teacher: Any, clock: Clock) -> list[Candidate]:
         teachers = own_teachers(problem, settings, trainings, clock.part(0.22))
     else:
         teachers = users_teachers(problem, teacher, space, numbers)
+    examined = _examined(problem)
+    folds, splits = len(examined.folds), splits_of(problem, space, 0)
+    easiness = _accuracy(teachers, splits[:folds]) - _accuracy(teachers, splits)
+    del teachers[folds : len(splits)], trainings[folds : len(splits)]
     lessons = make_lessons(problem, teachers, trainings, settings.noise, clock.part(0.1))
     exams = [
         set_exam(problem.features[fold.held_out], held_out, space, own, settings.noise, seed)
-        for fold, (_, held_out), own in zip(problem.folds, splits_of(problem, space, 0), teachers, strict=False)
+        for fold, (_, held_out), own in zip(examined.folds, splits, teachers, strict=False)
     ]
 
     # Discriminants take no time, so there is a model however early the clock runs out.
@@ -61,7 +66,7 @@ def distil(problem: Problem, teacher: Any, clock: Clock) -> list[Candidate]:
     label_bytes = problem.n_classes * (max(len(label.encode()) for label in problem.labels) + 1)
     features = problem.features.shape[1]
     sizes = Sizes(features, problem.n_classes, label_bytes + features * bool(np.ptp(space.scale)))
-    ladders = Planner(sizes, len(trainings[0]), trainings[0].width).ladders()
+    ladders = Planner(sizes, len(trainings[0]), trainings[0].width, len(trainings)).ladders()
     tasks = [
         Task(fit_ladder, (ladder, lessons[k], trainings[k].at_most(_CENTRE_ROWS), linear[k], seed), sum(costs(ladder)))
         for ladder in ladders
@@ -74,7 +79,19 @@ def distil(problem: Problem, teacher: Any, clock: Clock) -> list[Candidate]:
         for trunk, *students in zip(ladder, *fitted[position * folds : (position + 1) * folds], strict=False)
     ]
     finishers = [Finisher(own, space, sizes, seed, refits=k == folds) for k, own in enumerate(lessons)]
-    return _candidates(problem, rungs + _finished(problem, trunks, finishers, exams, clock))
+    return _candidates(examined, rungs + _finished(problem, trunks, finishers, exams, clock), easiness)
+
+
+def _examined(problem: Problem) -> Problem:
+    """Ladders cost too much to fit for every fold. The teacher's folds show how much easier these are than all."""
+    held_out = np.cumsum([len(fold.held_out) for fold in problem.folds])
+    return replace(problem, folds=problem.folds[: np.searchsorted(held_out, _ENOUGH_EXAMINED_ROWS) + 1])
+
+
+def _accuracy(teachers: Sequence[Teacher], splits: Sequence[Split]) -> float:
+    held_out = [rows for _, rows in splits]
+    hits = [own.chances(rows.inputs.T).argmax(0) == rows.classes for own, rows in zip(teachers, held_out, strict=False)]
+    return float(np.average(np.concatenate(hits), weights=np.concatenate([rows.weights for rows in held_out])))
 
 
 def _finished(
@@ -107,7 +124,7 @@ def _finish(
     return models, [] if exam is None else [exam.marks(model) for model in models]
 
 
-def _candidates(problem: Problem, rungs: Sequence[_Rung]) -> list[Candidate]:
+def _candidates(problem: Problem, rungs: Sequence[_Rung], easiness: float) -> list[Candidate]:
     families = defaultdict(list)
     for rung in rungs:
         families[rung.family].append(rung)
@@ -115,6 +132,6 @@ def _candidates(problem: Problem, rungs: Sequence[_Rung]) -> list[Candidate]:
     for family, own in families.items():
         accuracies = [problem.accuracy(np.concatenate([marks.predicted for marks in rung.marks])) for rung in own]
         agreements = [float(np.mean([marks.agreement for marks in rung.marks])) for rung in own]
-        scores = smoothed(accuracies, agreements)
+        scores = smoothed(np.array(accuracies) - easiness, np.array(agreements))
         candidates += [Candidate(rung.model, family, float(score)) for rung, score in zip(own, scores, strict=True)]
     return candidates

@@ -10,10 +10,12 @@ import numpy as np
 from hcc.errors import InputError
 from hcc.train.auto.clock import Clock
 from hcc.train.auto.distillation import distil
+from hcc.train.auto.published import fit_published, taxonomy_alone
 from hcc.train.auto.user_teacher import is_fitted
 from hcc.train.estimator import HierarchicalClassifier
 from hcc.train.problem import Fitted, Problem
 
+_SHARE_BESIDE_ERHC = 0.65  # of a time limit
 _SEEN_BY_TEACHER = (
     "The teacher may have been fitted on the rows that score the candidates, which would flatter their validation "
     "accuracies. Judge by test rows that it never saw."
@@ -68,4 +70,7 @@ class AutoClassifier(HierarchicalClassifier):
             raise InputError(f"the time limit must be a number of seconds above zero, not {limit!r}.")
         clock = Clock(float(limit))
         notes = (_SEEN_BY_TEACHER,) if self.teacher is not None and is_fitted(self.teacher) else ()
-        return Fitted(tuple(distil(problem, self.teacher, clock)), notes=notes)
+        has_taxonomy = taxonomy_alone(problem, self.taxonomy).taxonomy is not None
+        distilled = distil(problem, self.teacher, clock.part(_SHARE_BESIDE_ERHC if has_taxonomy else 1))
+        published = fit_published(problem, self.taxonomy, clock)
+        return Fitted((*distilled, *published.members), published.taxonomy, notes + published.notes)

@@ -37,7 +37,7 @@ def discriminant(rows: Rows, shrinkage: float) -> Student:
 
 @dataclass(frozen=True, eq=False)
 class KernelRidge:
-    centres: Floats  # times the square root of twice the kernel's γ, which is `gain`
+    centres: Floats  # multiplied by `gain`, as inputs will be
     gain: float
     coefficients: Floats
 
@@ -67,7 +67,7 @@ def noisy_network(rows: Rows, hidden: tuple[int, ...], noise: float, steps: int,
     """A rectifier network, fitted to the true classes of rows with fresh Gaussian noise on them."""
     rng = np.random.default_rng([seed, *hidden])
     student = random_student((rows.width, *hidden, rows.n_classes), (True,) * len(hidden), rng)
-    return descend(student, _noisy_batches(rows, noise, rng), steps, clock, rate=0.04 / len(hidden), decay=0.05)
+    return descend(student, _noisy_batches(rows, noise, rng), steps, clock, rate=0.04 / len(hidden), decay=0.06)
 
 
 def _noisy_batches(rows: Rows, noise: float, rng: np.random.Generator) -> Iterator[Batch]:

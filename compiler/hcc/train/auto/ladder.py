@@ -55,7 +55,7 @@ def _network(shape: Shape, lessons: Lessons, rng: np.random.Generator) -> Studen
 
 
 def _centres(trunk: Trunk, lessons: Lessons, rows: Rows, rng: np.random.Generator, clock: Clock) -> Student:
-    """Rows whose argmax finds the nearest of each class's k-means centres, behind the projection that a network learns."""
+    """Rows whose argmax finds the nearest of the classes' k-means centres, behind any projection a network learns."""
     rank, count = trunk.shape
     points, front = rows.inputs, []
     if rank:

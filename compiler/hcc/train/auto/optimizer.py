@@ -8,9 +8,9 @@ from scipy.linalg import eigh
 
 from hcc.ir.arrays import Floats
 
-_LONGEST_ROTATED_SIDE = 260
+LONGEST_ROTATED_SIDE = 200
 _MOMENTUM, _MEMORY = 0.9, 0.99
-_STEPS_PER_SAMPLE = 4  # of the gradients' covariance
+_STEPS_PER_SAMPLE = 6  # of the gradients' covariance
 _EARLY_REFRESHES, _STEPS_PER_REFRESH = (1, 8, 24, 56), 120
 
 
@@ -46,7 +46,7 @@ class _Side:
     """The covariance of the gradients' rows and its eigenvectors. A side too long to be worth it is left alone."""
 
     def __init__(self, length: int) -> None:
-        self.basis: Floats | None = np.eye(length, dtype=np.float32) if length <= _LONGEST_ROTATED_SIDE else None
+        self.basis: Floats | None = np.eye(length, dtype=np.float32) if length <= LONGEST_ROTATED_SIDE else None
         self._covariance = np.zeros((0, 0) if self.basis is None else (length, length), np.float32)
 
     def observe(self, gradient: Floats) -> None:

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ _TREES_FROM_ROWS = 500
 _ROWS_SHARE = 0.4  # of a tree's bytes
 _ONE_BYTE_INDICES = 256
 _FULL_STEPS, _USUAL_STEP_COST = 3_600, 220.0
+_COST_A_ROW, _MOST_COST = 11e3, 100e6  # in the units of `step_cost`
 
 
 class Shape(NamedTuple):
@@ -60,6 +62,14 @@ class Trunk:
     step_cost: float
     branches: tuple[Rounded | Routed, ...] = ()
 
+    @property
+    def cost(self) -> float:
+        return self.step_cost * (self.steps + 1.5 * sum(branch.steps for branch in self.branches))
+
+    def shortened(self, share: float) -> "Trunk":
+        branches = tuple(replace(branch, steps=ceil(share * branch.steps)) for branch in self.branches)
+        return replace(self, steps=ceil(share * self.steps), branches=branches)
+
 
 Ladder = tuple[Trunk, ...]
 
@@ -69,8 +79,16 @@ class Planner:
     sizes: Sizes
     n_rows: int
     width: int  # of the working space
+    passes: int  # how often each model is fitted: once a fold, and once for the final rows
 
     def ladders(self) -> list[Ladder]:
+        """With their steps cut to the effort that this much data deserves."""
+        ladders = self._ladders()
+        wanted = self.passes * sum(trunk.cost for ladder in ladders for trunk in ladder)
+        share = min(1.0, min(_COST_A_ROW * self.n_rows * (self.width / 16) ** 0.3, _MOST_COST) / wanted)
+        return [tuple(trunk.shortened(share) for trunk in ladder) for ladder in ladders]
+
+    def _ladders(self) -> list[Ladder]:
         features = self.sizes.n_features
         ladders = [
             self._trees() if self.n_rows >= _TREES_FROM_ROWS else (),
@@ -137,7 +155,7 @@ class Planner:
     def _trunk(self, family: str, shape: Shape, effort: float = 1.0) -> Trunk:
         widths = (self.width, shape.rank, shape.units, self.sizes.n_classes if family == "network" else 0)
         cost = step_cost(tuple(width for width in widths if width))
-        steps = min(10 + 0.7 * self.n_rows, _FULL_STEPS * min(1.0, _USUAL_STEP_COST / cost) ** 0.65)
+        steps = min(20 + 0.7 * self.n_rows, _FULL_STEPS * min(1.0, _USUAL_STEP_COST / cost) ** 0.65)
         return Trunk(family, shape, int(effort * steps) + 1, cost)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def balanced(student: Student) -> Student:
     """The same answers, with each unit's size split evenly between its two tables, since a table has one step."""
     layers = [layer.copy() for layer in student.layers]
     layers[-1] -= layers[-1].mean(axis=0)
-    for before, after in zip(layers[:-1], layers[1:], strict=True):
+    for before, after in pairwise(layers):
         incoming, outgoing = np.linalg.norm(before[:, :-1], axis=1), np.linalg.norm(after[:, :-1], axis=0)
         gains = np.sqrt((outgoing + 1e-3) / (incoming + 1e-3))
         before *= gains[:, None]

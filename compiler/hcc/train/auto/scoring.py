@@ -4,7 +4,6 @@ Among a hundred models, some win a few hundred held-out rows by chance. So each 
 its agreement with the teacher on many noisy copies of those rows, and a family's accuracies are smoothed along it.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,11 +48,10 @@ def set_exam(features: Floats, rows: Rows, space: Space, teacher: Teacher, noise
     return Exam(features, space.features(probes.T), chances)
 
 
-def smoothed(accuracies: Sequence[float], agreements: Sequence[float]) -> Floats:
+def smoothed(accuracies: Floats, agreements: Floats) -> Floats:
     """The nearest accuracies that rise with agreement. Within a run of equals, agreement decides; the mean stays."""
-    marks = np.array(agreements)
-    levels: Floats = IsotonicRegression().fit_transform(marks, np.array(accuracies))
+    levels: Floats = IsotonicRegression().fit_transform(agreements, accuracies)
     runs = np.unique(levels, return_inverse=True)[1]
-    means = np.bincount(runs, marks) / np.bincount(runs)
-    tilted: Floats = np.minimum(levels + _TIE_BREAK * (marks - means[runs]), 1 - _TIE_BREAK * (marks.max() - marks))
-    return np.maximum(tilted, 0)
+    means = np.bincount(runs, agreements) / np.bincount(runs)
+    ceilings = 1 - _TIE_BREAK * (agreements.max() - agreements)
+    return np.clip(levels + _TIE_BREAK * (agreements - means[runs]), 0, ceilings)

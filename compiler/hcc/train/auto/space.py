@@ -7,14 +7,14 @@ from sklearn.utils.extmath import randomized_svd
 
 from hcc.ir.arrays import Floats
 
-_WIDEST, _COMPONENTS = 256, 192
+_WIDEST, _COMPONENTS = 199, 160
 _TAIL = 0.005  # the share of values at each end that may be outliers
 _FARTHEST = 24.0  # a wild value must not swamp a batch's gradient
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """`(features - offset) * scale`, times `basis.T` for wide data. A basis is multiplied into the weights at the end."""
+    """`(features - offset) * scale`, times `basis.T` for wide data. Weights take the basis in at the end."""
 
     offset: Floats
     scale: Floats

@@ -1,4 +1,4 @@
-"""The one kind of model that gradient descent fits here: affine layers, some rectified, whose last rows stand for classes.
+"""The one kind of model that descent fits here: affine layers, some rectified, whose last rows stand for classes.
 
 A network, a linear model and the rows that a tree shares are all students, with or without a projection in front.
 Activations are laid out one row a unit and one column a sample, which makes numpy's reductions several times faster.

@@ -21,7 +21,7 @@ from hcc.train.problem import Problem
 
 _KERNEL_ROWS = 4_000
 _DEEP_FROM_ROWS = 2_000
-_MOST_COST = 25e6  # of one network, in the units of `step_cost`
+_MOST_COST = 15e6  # of one network, in the units of `step_cost`
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +38,14 @@ class Teacher:
 def own_teachers(problem: Problem, settings: Settings, trainings: Sequence[Rows], clock: Clock) -> list[Teacher]:
     """One for each set of training rows, of which the folds' come first."""
     count, width = len(trainings[0]), trainings[0].width
-    shapes: list[tuple[int, ...]] = [(int(np.clip(count // 2, 16, 384)),)]
-    shapes += [(272, 272)] if count >= _DEEP_FROM_ROWS else []
+    brief = int(np.clip(2 * count, 40, 500))
+    # Where classes overlap, a network that stops early beats one that has time to learn the rows by heart.
+    networks: list[tuple[tuple[int, ...], int]] = [((int(np.clip(count // 2, 16, 320)),), brief)]
+    networks += [((224, 224), brief + count // 3)] if count >= _DEEP_FROM_ROWS else []
     tasks: list[Task[Expert]] = []
-    for hidden in reversed(shapes):
+    for hidden, wanted in reversed(networks):
         cost = step_cost((width, *hidden, problem.n_classes))
-        steps = int(min(np.clip(2 * count, 40, 500) + count / 4, _MOST_COST / cost))
+        steps = int(min(wanted, _MOST_COST / cost))
         tasks += [Task(_network, (rows, hidden, settings, steps, problem.seed), steps * cost) for rows in trainings]
     tasks += [Task(_kernel, (rows, settings), 60.0 * min(count, _KERNEL_ROWS)) for rows in trainings]
     experts = run_tasks(problem, "Fitting the teacher", tasks, clock)

@@ -22,9 +22,10 @@ _MOST_CELLS = 8_000_000
 _KERNEL_ROWS, _JUDGED_ROWS = 1_500, 4_000
 _SHARPNESSES = (0.3, 1.0, 3.0, 9.0)
 _SHRINKAGES = (0.001, 0.03, 0.2, 1.0)
-_SHARED_SCALE_FAVOUR = 1.03  # one scale makes a smaller input stage, so it wins a near tie
+_SHARED_SCALE_FAVOUR = 1.1  # one scale makes a smaller input stage, so it wins a near tie
 _NOISE_A_GAP = 0.1  # the first guess, as a share of the distance from a row to the nearest of another class
 _NOISE_RATIO, _NOISE_ROUNDS = 1.7, 4
+_MORE_NOISE_FAVOUR = 1.05
 
 Split = tuple[Rows, Rows]
 
@@ -73,8 +74,8 @@ def _best_noise(problem: Problem, splits: Sequence[Split], clock: Clock) -> floa
         tasks = [Task(_noise_loss, (splits, guess * _NOISE_RATIO**power, problem.seed)) for power in untried]
         stage = "Choosing the noise" + (f", round {round_number + 1}" if round_number else "")
         losses.update(zip(untried, run_tasks(problem, stage, tasks, clock.part(0.6)), strict=True))
-        # A few rows say little, so each move away from the guess must earn a nat.
-        best = min(losses, key=lambda power: losses[power] + abs(power))
+        # Longer fits and drifting data both want more noise than these do; and a few rows say little.
+        best = min(losses, key=lambda power: losses[power] * _MORE_NOISE_FAVOUR**-power + abs(power))
         untried = [power for power in (best - 1, best + 1) if power not in losses]
         if not untried or not clock.left:
             break
