@@ -103,6 +103,7 @@ def test_inner_labels_become_classes_and_empty_leaves_are_reported():
         (EDGES, ["cat", "owls"], "lacks: 'owls' .it has 'owl'"),
         (EDGES, ["owl", "bird/owl"], "name one node"),
         ([(n, n + 1) for n in range(5_000)], ["1", "2"], "levels"),
+        ([("", "owl")], LABELS, "no node under another"),
         (5, LABELS, "type int"),
         ([1, 2], LABELS, "neither pairs nor paths"),
     ],
@@ -120,6 +121,12 @@ def test_bad_files_are_named(content, cause, tmp_path):
     (tmp_path / "t.csv").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         paths(tmp_path / "t.csv")
+
+
+def test_a_misspelt_parent_is_reported():
+    joined, alike = resolve_taxonomy([*EDGES[1:], ("ALL", "animal")], LABELS)[1]
+    assert "one root: 'ALL', 'all'" in joined
+    assert "look alike" in alike
 
 
 def test_a_slash_alone_makes_no_path():

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from hcc.data.sheet import name_key
+from hcc.data.spelling import lookalikes
 from hcc.data.taxonomy_forms import NodePath, node_paths, second_parent, split_path
 from hcc.errors import InputError
 from hcc.ir.taxonomy import Taxonomy
@@ -26,6 +27,8 @@ def resolve_taxonomy(given: Any, labels: Sequence[str]) -> tuple[Taxonomy, tuple
         paths = node_paths([(*home, None, None) for home in homes])[0]
     else:
         paths, doubled = node_paths(given)
+        if max(map(len, paths), default=0) < 2:
+            raise InputError("the taxonomy puts no node under another. Fill in both its parents and its children.")
         homes = _find_nodes(paths, labels)
         if unexplained := {path[-1] for path in doubled} - {home[-1] for home in homes if home in doubled}:
             name = min(unexplained)
@@ -54,6 +57,11 @@ def resolve_taxonomy(given: Any, labels: Sequence[str]) -> tuple[Taxonomy, tuple
         notes.append(f"Leaves of the taxonomy with no training rows are never predicted: {_some(unused)}.")
     if labelled := [label for home, label in owners.items() if home in inner]:
         notes.append(f"Rows labelled at an inner node form a class of their own under it: {_some(labelled)}.")
+    if given is not None and () in inner:  # in an edge list, this is how a misspelt parent shows
+        tops = sorted({home[0] for home in homes})
+        notes.append(f"Nodes of the taxonomy that have no parent were joined under one root: {_some(tops)}.")
+    for spellings in lookalikes(["/".join(path) for path in ordered[::-1]])[:1]:
+        notes.append(f"Nodes of the taxonomy that look alike are kept apart: {_some(list(spellings))}.")
     return taxonomy, tuple(notes)
 
 
