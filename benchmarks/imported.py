@@ -42,7 +42,11 @@ def measure(folder, output):
         name = f"{folder.name}_{kind}"
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             joblib.dump(model.fit(train, train.index), output / f"{name}.joblib")
-        build = hcc.compile_model(output / f"{name}.joblib", data=train_file, test=test_file)
+        try:
+            build = hcc.compile_model(output / f"{name}.joblib", data=train_file, test=test_file)
+        except hcc.ParityError as error:
+            print(f"| {folder.name} | {kind} | {error} |")
+            continue
         build.write(output)
         answers, summary = model.predict(test), build.summary
         test.set_axis(answers).to_csv(output / f"{name}.csv", index_label="label")

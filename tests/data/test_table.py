@@ -84,6 +84,15 @@ def test_what_is_left_out_is_said(read, form, said):
     assert said in note
 
 
+@pytest.mark.parametrize("rows", [3, 300_000])  # pandas reads a long file in parts, and types each by itself
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ",")])
+def test_a_gap_does_not_change_how_its_column_is_read(read, rows, separator, mark):
+    content = "label x y\n" + "a 1_234 0_5\n" * rows + "b NA 1\n"
+    table = read(content.replace(" ", separator).replace("_", mark), drop_missing=True)
+    assert table.features.shape == (rows, 2)
+    assert (table.features == [1.234, 0.5]).all()
+
+
 def test_gzip(read):
     assert read(gzip.compress(SEMICOLONS.encode()), "ROWS.CSV.GZ").features.tolist() == FEATURES
 
@@ -172,6 +181,10 @@ def test_labels_that_look_alike_stay_apart_and_are_pointed_out(read):
     assert "'walk' and 'Walk'" in note
 
 
+def test_an_accent_is_the_same_however_it_is_encoded(read):
+    assert read("label,x\ne\u0301,1\n\u00e9,2\n").labels == ("e\u0301", "e\u0301")
+
+
 def test_columns_are_matched_by_name(read):
     table = read("TILT,note,Mass\n-2,x,1\n4,,3\n", like=LIKE)
     assert (table.features.tolist(), table.labels) == ([[1, -2], [3, 4]], None)
@@ -205,6 +218,10 @@ def test_parquet(tmp_path):
     frame.to_parquet(tmp_path / "rows.parquet")
     table = read_table(tmp_path / "rows.parquet")
     assert (table.features.tolist(), table.labels, table.feature_names) == (FEATURES, LABELS, ("mass", "tilt"))
+    for column in pd.date_range("2024-01-01", periods=4), [[1, 2]] * 4:
+        frame.assign(extra=column).to_parquet(tmp_path / "rows.parquet")
+        with pytest.raises(InputError, match="--drop extra"):
+            read_table(tmp_path / "rows.parquet")
 
 
 def test_numpy_files(tmp_path):

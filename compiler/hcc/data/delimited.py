@@ -80,13 +80,16 @@ def _count_lines(path: Path) -> int:
     """Look through the file in constant memory, so that one past the limits is refused before it is parsed."""
     lines = size = unbroken = 0
     with _opened(path) as file:
-        while lines <= limits.MAX_ROWS + _HEAD_LINES and (block := file.read(_BLOCK)):
+        while block := file.read(_BLOCK):
             if "\0" in block:
                 raise _not_text(path)
             size, lines = size + len(block), lines + block.count("\n")
             unbroken = 0 if "\n" in block else unbroken + len(block)
-            limits.require_at_most(size, limits.MAX_FILE_BYTES, f"bytes in {path}", "Use a sample of its rows.")
-            limits.require_at_most(unbroken, _LONGEST_LINE, f"bytes in a line of {path}", "Give each row a line.")
+            limits.require_at_most(lines - 1, limits.MAX_ROWS, f"or more rows in {path}", "Use a sample of them.")
+            limits.require_at_most(size, limits.MAX_FILE_BYTES, f"or more bytes in {path}", "Use fewer rows.")
+            limits.require_at_most(
+                unbroken, _LONGEST_LINE, f"or more bytes in a line of {path}", "Give each row a line."
+            )
     return lines
 
 

@@ -55,10 +55,24 @@ def to_numbers(column: "pd.Series", decimal: str | None) -> Floats:
     """NaN for a cell that is no number, or that has two values when nothing shows which is meant."""
     if column.dtype.kind in "biuf":
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
-    codes, distinct = pd.factorize(column.astype(str))
+    cells = pd.Series(column.to_numpy(dtype=object), dtype=object)
+    is_text = np.array([isinstance(cell, str) for cell in cells], dtype=bool)
+    texts = cells[is_text]
+    numbers = np.full(len(cells), np.nan)
+    numbers[~is_text] = pd.to_numeric(cells[~is_text], errors="coerce")
+    if not texts.str.contains("." if decimal == "," else ",", regex=False).any():
+        # Only one mark is in use, so the plain cells, which are most, can be read all at once.
+        numbers[is_text] = pd.to_numeric(texts.str.replace(",", "."), errors="coerce")
+    unread = is_text & np.isnan(numbers)
+    numbers[unread] = _read_each(cells[unread], decimal)
+    return numbers
+
+
+def _read_each(texts: "pd.Series", decimal: str | None) -> Floats:
+    codes, distinct = pd.factorize(texts)
     cells = [readings(cell) for cell in distinct]
     marks = proven_marks(cells) or {decimal or ""}
     mark = marks.pop() if len(marks) == 1 else ""
     values = [next(iter(cell.values())) if len(set(cell.values())) == 1 else cell.get(mark) for cell in cells]
-    numbers: Floats = np.array([*values, None], dtype=np.float64)[codes]
+    numbers: Floats = np.array(values, dtype=np.float64)[codes]
     return numbers

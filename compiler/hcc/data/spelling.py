@@ -14,6 +14,13 @@ def respell(labels: Sequence[str], known: Iterable[str]) -> tuple[str, ...]:
     return tuple(spellings.get(label, label) for label in labels)
 
 
+def unify_accents(labels: Sequence[str]) -> tuple[str, ...]:
+    """Unicode can write "é" as one character or as two. Where a table has both, its first spelling stands."""
+    first: dict[str, str] = {}
+    spellings = {label: first.setdefault(unicodedata.normalize("NFC", label), label) for label in dict.fromkeys(labels)}
+    return tuple(spellings[label] for label in labels)
+
+
 def lookalikes(labels: Iterable[str]) -> list[list[str]]:
     return [spellings for spellings in _by_key(labels).values() if len(spellings) > 1]
 

@@ -15,7 +15,7 @@ from hcc.data.numbers import is_missing, readings, to_numbers
 from hcc.data.schema import Schema, Table
 from hcc.data.sheet import Sheet, name_key
 from hcc.data.size import require_features_fit, require_readable
-from hcc.data.spelling import lookalikes, respell
+from hcc.data.spelling import lookalikes, respell, unify_accents
 from hcc.data.typed import read_npy, read_npz, read_parquet
 from hcc.errors import InputError
 from hcc.ir.arrays import Bools, Floats
@@ -65,6 +65,7 @@ def read_table(
         if label is None and like.label_column is None and name_key(sheet.handle(roles.label or 0)) != "label":
             notes.append(f"{path}: {sheet.title(roles.label or 0)} was read as the labels.")
     elif labels:
+        labels = unify_accents(labels)
         notes += [
             f"{path}: the labels {' and '.join(map(ascii, spellings))} look alike, but are kept as separate classes."
             for spellings in lookalikes(labels)[:3]
@@ -103,7 +104,7 @@ def _excuse_bad_cells(sheet: Sheet, roles: Roles, columns: list[int], bad: Bools
     position = int(bad[:, columns.index(hopeless[0])].argmax() if hopeless else rows.argmax())
     column = hopeless[0] if hopeless else columns[int(bad[position].argmax())]
     cell = sheet.cells[column].iloc[position]
-    text = "" if pd.isna(cell) else str(cell).strip()
+    text = "" if np.all(pd.isna(cell)) else str(cell).strip()
     values = set(readings(text).values())
     if len(values) > 1:
         raise InputError(
@@ -120,10 +121,13 @@ def _excuse_bad_cells(sheet: Sheet, roles: Roles, columns: list[int], bad: Bools
             f"{sheet.place(position, column)}: {fault}, like most of that column. "
             f"Write it as plain numbers, or leave it out of training with {options}."
         )
-    if not drop_missing or rows.all():
-        way_out = "Correct it." if rows.all() else "Correct it, or pass --drop-missing to leave such rows out"
-        count = "" if rows.all() else f" ({rows.sum():,} of {len(rows):,})."
-        raise InputError(f"{sheet.place(position, column)}: {fault}. {way_out}{count}")
+    if rows.all():
+        raise InputError(f"{sheet.place(position, column)}: {fault}. Correct it; no row is without such a cell.")
+    if not drop_missing:
+        raise InputError(
+            f"{sheet.place(position, column)}: {fault}. Correct it, or leave such rows out "
+            f"({rows.sum():,} of {len(rows):,}), as `hcc train --drop-missing` does."
+        )
     return (
         f"{sheet.source}: {rows.sum():,} of {len(rows):,} rows have a missing or unusable cell, and were left out. "
         f"The first is row {sheet.cells.index[int(rows.argmax())]}."

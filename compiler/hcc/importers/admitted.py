@@ -8,10 +8,11 @@ _BY_PACKAGE = {
     "collections": "OrderedDict defaultdict",
     "_codecs": "encode",
     "copyreg": "_reconstructor",
-    "numpy": "dtype scalar _frombuffer bool bool_ int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64",
+    "numpy": "dtype scalar _frombuffer number integer floating bool bool_ "
+    "int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64",
     "scipy.sparse": "csr_matrix csr_array csc_matrix csc_array",
     "sklearn.pipeline": "Pipeline FeatureUnion",
-    "sklearn.compose": "ColumnTransformer _RemainderColsList",
+    "sklearn.compose": "ColumnTransformer _RemainderColsList make_column_selector",
     "sklearn.frozen": "FrozenEstimator",
     "sklearn.model_selection": "GridSearchCV RandomizedSearchCV HalvingGridSearchCV HalvingRandomSearchCV "
     "KFold StratifiedKFold GroupKFold StratifiedGroupKFold ShuffleSplit StratifiedShuffleSplit",
@@ -38,13 +39,13 @@ _ADMITTED = {name: package for package, names in _BY_PACKAGE.items() for name in
 
 # What fitting leaves in a model, and predicting never uses. Some of it runs code as it loads, so none of it is loaded.
 _LEFTOVERS = re.compile(
-    r"(sklearn\.(metrics|model_selection\._split|_loss|linear_model\._sgd_fast|utils\._metadata_requests)"
+    r"(sklearn\.(metrics|model_selection\._s\w+|_loss|linear_model\._sgd_fast|utils\._metadata_requests)"
     r"|scipy\.stats|numpy\.(random|ma)|hiclass\.(BinaryPolicy|metrics)|joblib\.memory)(\.\w+)+|logging\.getLogger"
 )
 
 
 def is_admitted(module: str, name: str) -> bool:
-    """A class may move within its package, but the caller must see that it is defined where the file says."""
+    """A class may move within its package from one release to the next."""
     return name in _ADMITTED and f"{module}.".startswith(f"{_ADMITTED[name]}.") and not _is_script(module)
 
 

@@ -51,7 +51,7 @@ def to_source(model: Any, data: Any = None) -> Source:
     source = source_without_data(model)
     candidates = source.candidates
     if data is not None:
-        candidates = _with_data(candidates, read_rows(data, Schema.of(candidates)))
+        candidates = _with_data(candidates, read_rows(data, Schema.of(candidates), drop_missing=True))
     elif candidates.method == "imported":
         if candidates.test is None:
             raise InputError(
