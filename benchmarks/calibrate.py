@@ -2,13 +2,15 @@
 
     python -m benchmarks.calibrate [--targets cortex-m4 avr] [--builds 200] [--keep DIR]
 
-Run it after any change to the runtime's C. For each target and form of model, a linear programme finds the lowest
-prices at which no build is underestimated. The margin on top is the worst miss on builds held out from the fit.
+Run it after any change to the runtime's C. For each target, a regression prices the terms of hcc.search.terms. Each
+variant of a kernel then gets a margin: its worst underestimate, on builds in the fit or held out from it, and a little more.
 """
 
 import argparse
 import json
+import math
 import pickle
+import re
 import tempfile
 from collections import Counter
 from dataclasses import dataclass
@@ -16,16 +18,19 @@ from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.optimize import linprog
+from scipy.optimize import nnls
 
 from hcc.search import costs
-from hcc.search.terms import code_terms, event_time_terms, fixed_time_terms, form_of, stack_arrays
+from hcc.search.terms import code_terms, event_time_terms, fixed_time_terms, form_of, kernel_variant, stack_arrays
 from hcc.targets import TARGETS
 from tests.random_builds import FORMS, Measured, measure, random_case
 
-PRICES = Path(costs.__file__).with_name("prices.json")
-LEAST_MARGIN = {"code": 8, "stack": 8, "time": 1.02}
-FOLDS = 8
+PRICES = Path(costs.__file__).with_name("prices")
+SAFETY = {"code": 12, "stack": 12, "time": 0.02}  # added to the worst miss
+FOLDS = 10
+PULL = 0.15
+FEW = 4  # a form with fewer builds of a kernel's variant takes its margin from all forms
+VARIANT = re.compile(r" \(\w+\)| among others")
 
 
 @dataclass
@@ -63,55 +68,82 @@ def observations(builds: list[Measured], kind: str) -> list[Observation]:
     return found
 
 
-def fit(found: list[Observation], kind: str) -> dict[str, float]:
+def regress(matrix: np.ndarray, values: np.ndarray, weights: np.ndarray, prior: np.ndarray, pull: float) -> np.ndarray:
+    """Least squares in which an underestimate counts for much more, with prices pulled towards the prior's."""
+    present = matrix > 0
+    ridge = pull * np.diag(np.sqrt((matrix**2).sum(axis=0) / np.maximum(present.sum(axis=0), 1)) + 1e-6)
+    emphasis = np.ones(len(values))
+    for _ in range(5):
+        scale = np.sqrt(weights * emphasis)
+        system, wanted = np.vstack([matrix * scale[:, None], ridge]), np.concatenate([values * scale, ridge @ prior])
+        triangle = np.linalg.qr(np.column_stack([system, wanted]), mode="r")
+        prices = nnls(triangle[:-1, :-1], triangle[:-1, -1], maxiter=100_000)[0]
+        emphasis = np.where(matrix @ prices < values, 1, 0.03)
+    return prices
+
+
+def fit(builds: list[Measured], kind: str) -> dict[str, dict[str, float]]:
+    """Prices for each form. Variants of a term borrow from each other, and each form from all builds."""
+    found = observations(builds, kind)
     names = sorted({term for observation in found for term in observation.terms})
     matrix = np.array([[observation.terms[name] for name in names] for observation in found], dtype=float)
     values = np.array([observation.value for observation in found], dtype=float)
-    builds = np.array([observation.build for observation in found])
     if kind == "time":  # errors count in proportion
         matrix, values = matrix / values[:, None], np.ones(len(values))
-    weights = 1 / np.bincount(builds)[builds]
+    number = np.array([observation.build for observation in found])
+    forms = np.array([form_of(build.shape) for build in builds])[number]
+    kernels = np.array([build.shape.kernel.name for build in builds])[number]
+    variants = np.array([kernel_variant(build.shape) for build in builds])[number]
+    # The compiler folds away loops over one or two items, which says little about other builds.
+    folded = np.array([min(*build.shape.row_lengths, build.shape.n_classes) < 3 for build in builds])[number]
+    weights = np.where(folded, 0.1, 1) / np.bincount(number)[number]
+    stems = [VARIANT.sub("", name) for name in names]
+    by_stem = np.array([[stem == other for other in sorted(set(stems))] for stem in stems], dtype=float)
 
-    def solve(rows: np.ndarray) -> np.ndarray:
-        return linprog(weights[rows] @ matrix[rows], A_ub=-matrix[rows], b_ub=-values[rows]).x
+    def solve(known: np.ndarray) -> dict[str, np.ndarray]:
+        coarse = by_stem @ regress(matrix @ by_stem, values, weights * known, np.zeros(by_stem.shape[1]), 1e-4)
+        pooled = regress(matrix, values, weights * known, coarse, PULL)
+        return {form: regress(matrix, values, weights * known * (forms == form), pooled, PULL) for form in FORMS}
 
-    margin = LEAST_MARGIN[kind]
-    for fold in range(FOLDS):
-        known = builds % FOLDS != fold
-        # A term that few builds have cannot be judged on the rest of them.
-        seen = np.array([len(set(builds[known & (column > 0)])) >= 4 for column in matrix.T])
-        held = ~known & ~matrix[:, ~seen].any(axis=1)
-        if held.any():
-            estimates = matrix[held] @ solve(known)
-            margin = max(margin, (values[held] / estimates if kind == "time" else values[held] - estimates).max())
+    def misses(prices: dict[str, np.ndarray]) -> np.ndarray:
+        estimates = sum((forms == form) * (matrix @ prices[form]) for form in FORMS)
+        return values / estimates if kind == "time" else values - estimates
+
     prices = solve(np.ones(len(values), dtype=bool))
-    slack = matrix @ prices * margin - 1 if kind == "time" else matrix @ prices + margin - values
-    print(
-        f"  {kind:5} {len(names):3} terms, margin {margin:7.2f}, median overestimate {np.median(slack):7.2f}",
-        flush=True,
-    )
-    rounded = {name: float(np.ceil(price * 100 - 1e-6)) / 100 + 0.0 for name, price in zip(names, prices, strict=True)}
-    return rounded | {"margin": float(np.ceil(margin * 100)) / 100}
+    worst = fitted = misses(prices)
+    for fold in range(FOLDS):
+        held = number % FOLDS == fold
+        worst = np.where(held, np.maximum(worst, misses(solve(~held))), worst)
+    result = {}
+    for form in FORMS:
+        own, margins = forms == form, {}
+        for variant in set(variants):
+            kin = kernels == kernels[variants == variant][0]
+            alike = (own if (own & (variants == variant)).sum() >= FEW else True) & (variants == variant)
+            usual = max(np.quantile(worst[own], 0.9), fitted[own & kin].max(initial=-np.inf))
+            margins[variant] = worst[alike].max(initial=usual) + SAFETY[kind]
+        low, middle, high = np.quantile(list(margins.values()), [0, 0.5, 1])
+        print(
+            f"  {kind:5} {form:7} median miss {np.median(fitted[own]):6.2f}, margins {low:.2f} {middle:.2f} {high:.2f}"
+        )
+        listed = dict(zip(names, prices[form], strict=True)) | {f"{k} margin": m for k, m in margins.items()}
+        result[form] = {name: math.ceil(price * 100 - 1e-6) / 100 for name, price in listed.items()}
+    return result
 
 
 def calibrate(name: str, builds: int, keep: Path, jobs: int) -> dict[str, dict[str, dict[str, float]]]:
     sharers = [name, *(other for other, owner in costs.SHARED_PRICES.items() if owner == name)]
     calls = [(sharers[seed % len(sharers)], form, seed, keep) for form in FORMS for seed in range(builds)]
     measured = Parallel(jobs)(delayed(measure_one)(*call) for call in calls)
-    prices = {}
-    for form in FORMS:
-        print(name, form, flush=True)
-        chosen = [build for build in measured if form in ("any", form_of(build.shape))]
-        prices[form] = {kind: fit(observations(chosen, kind), kind) for kind in LEAST_MARGIN}
-    # "any" has seen every build, so it prices whatever a narrower form has not met.
-    return {form: {kind: prices["any"][kind] | own[kind] for kind in own} for form, own in prices.items()}
+    print(name, flush=True)
+    return {kind: fit(measured, kind) for kind in SAFETY}
 
 
 def main() -> None:
     owners = [name for name in TARGETS if name != "host" and name not in costs.SHARED_PRICES]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--targets", nargs="+", choices=owners, default=owners)
-    parser.add_argument("--builds", type=int, default=200, help="for each target and form")
+    parser.add_argument("--builds", type=int, default=240, help="for each target and form")
     parser.add_argument("--keep", type=Path, help="keep the measurements here, and reuse those that are there")
     parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()
@@ -119,8 +151,8 @@ def main() -> None:
         (keep := arguments.keep or Path(scratch)).mkdir(exist_ok=True)
         for name in arguments.targets:
             fitted = calibrate(name, arguments.builds, keep, arguments.jobs)
-            earlier = json.loads(PRICES.read_bytes()) if PRICES.exists() else {}
-            PRICES.write_text(json.dumps(earlier | {name: fitted}, indent=1, sort_keys=True) + "\n")
+            path = PRICES / f"{name}.json"
+            path.write_text(json.dumps(fitted, indent=0, sort_keys=True) + "\n")
 
 
 if __name__ == "__main__":

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from hcc.errors import HccError, InputError, NoFitError, ParityError, ToolError
 
 if TYPE_CHECKING:
-    from hcc.api import compile_model
-    from hcc.build import Build
     from hcc.check.verify import assert_parity
     from hcc.model_file import load_model, save_model
+    from hcc.pipeline.api import compile_model
+    from hcc.pipeline.build import Build
     from hcc.train.auto.estimator import AutoClassifier
     from hcc.train.bhcd.estimator import BHCDClassifier
     from hcc.train.erhc.estimator import ERHCClassifier
@@ -34,10 +34,10 @@ __all__ = [
 _HOMES = {
     "AutoClassifier": "hcc.train.auto.estimator",
     "BHCDClassifier": "hcc.train.bhcd.estimator",
-    "Build": "hcc.build",
+    "Build": "hcc.pipeline.build",
     "ERHCClassifier": "hcc.train.erhc.estimator",
     "assert_parity": "hcc.check.verify",
-    "compile_model": "hcc.api",
+    "compile_model": "hcc.pipeline.api",
     "load_model": "hcc.model_file",
     "save_model": "hcc.model_file",
 }

@@ -1,6 +1,5 @@
 """The rows that a check runs on, and what it finds there."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,6 @@ from hcc.ir.compiled import Parity
 from hcc.record import Expected, Record
 from hcc.reference.floating import run_float
 from hcc.reference.integer import as_float32
-
-_MOST_DATA_ROWS = 20_000
 
 
 def schema_of(record: Record) -> Schema:
@@ -32,22 +29,6 @@ def read_sample(rows: Any, schema: Schema, drop_missing: bool = False) -> Sample
 
 def unlabelled(features: Floats) -> Sample:
     return Sample(as_float32(features), ("\0",) * len(features))  # no class can have this label
-
-
-def with_data(candidates: Candidates, data: Any) -> Candidates:
-    """Calibrate on the user's rows. They also validate, if the model was saved without rows for that."""
-    if data is None:
-        return candidates
-    table = read_rows(data, Schema.of(candidates))
-    features = as_float32(table.features)
-    rows = np.flatnonzero(np.isfinite(features).all(axis=1))
-    if not len(rows):
-        raise InputError("The data has no row of finite numbers. Give some of the model's training rows.")
-    rows = np.random.default_rng(0).permutation(rows)[:_MOST_DATA_ROWS]
-    validation = candidates.validation
-    if validation is None and table.labels is not None:
-        validation = Sample(features[rows], tuple(table.labels[row] for row in rows))
-    return replace(candidates, calibration=features[rows], validation=validation)
 
 
 def rows_to_check(candidates: Candidates, test: Any) -> tuple[Sample, str]:

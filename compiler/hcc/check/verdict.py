@@ -30,7 +30,8 @@ def parity_failure(parity: Parity, record: Record, min_agreement: float | None) 
     if parity.agreement >= expected - _DEVIATIONS * math.sqrt(variance):
         return None
     return ParityError(
-        f"The C agrees with the float model on {parity.agreement:.1%} of the {parity.origin} rows, well under {promise}. "
-        "These rows may lie outside the range of the training rows. Train on rows like them, allow more --bits, "
+        f"The C agrees with the float model on {parity.agreement:.1%} of the {parity.origin} rows, "
+        f"well under {promise}. These rows may lie outside the range of the training rows. "
+        "Train on rows like them, allow more --bits, "
         f"or accept it with --min-agreement {math.floor(parity.agreement * 100) / 100:g}."
     )

@@ -12,5 +12,6 @@ TargetName = Annotated[
 Data = Annotated[
     Path | None, Option("--data", metavar="FILE", help="Training rows, for a model that was saved without any.")
 ]
+DropMissing = Annotated[bool, Option("--drop-missing", help="Leave out rows with a missing value.")]
 Trust = Annotated[bool, Option("--trust", help="Load any pickle. That can run code: use it only on your own files.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from hcc.cli.arguments import AsJson, Data, ModelFile, TargetName, Trust
+from hcc.cli.arguments import AsJson, Data, DropMissing, ModelFile, TargetName, Trust
 from hcc.cli.console import note, print_json, progress_bars, warn
 
 
@@ -34,6 +34,8 @@ def command(
     no_labels: Annotated[bool, Option("--no-labels", help="Leave the label strings out.")] = False,
     form: Annotated[str, Option("--format", metavar="FORMAT", help="c, arduino, cmake or onnx.")] = "c",
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")] = None,
+    label: Annotated[str | None, Option(metavar="COLUMN", help="The labels' column in --data and --test.")] = None,
+    drop_missing: DropMissing = False,
     trust: Trust = False,
     as_json: AsJson = False,
 ) -> None:
@@ -60,12 +62,13 @@ def command(
     from hcc.cli.summary import show_compile
     from hcc.files import write_files
     from hcc.model_file import load_model
-    from hcc.outputs import output_files, summary_of
-    from hcc.pipeline import run_pipeline
+    from hcc.pipeline.outputs import output_files, summary_of
+    from hcc.pipeline.stages import run_pipeline
 
     with progress_bars() as progress:
         loaded = load_model(model, trust=trust)
-        product = run_pipeline(loaded, options, identifier(name or model.stem), data, test, progress)
+        tables = [None if path is None else _read(path, loaded, label, drop_missing) for path in (data, test)]
+        product = run_pipeline(loaded, options, identifier(name or model.stem), tables[0], tables[1], progress)
         files = {} if product.failure else output_files(product, output, form, report, keep=(model, data, test))
     write_files(files)
 
@@ -78,3 +81,15 @@ def command(
     if product.failure:
         note("No file was written.")
         raise product.failure
+
+
+def _read(path: Path, model: Any, label: str | None, drop_missing: bool) -> Any:
+    from hcc.data.rows import read_rows
+    from hcc.data.schema import Schema
+    from hcc.importers.convert import source_without_data
+
+    schema = Schema.of(source_without_data(model).candidates)
+    table = read_rows(path, schema, label=label, drop_missing=drop_missing)
+    for remark in table.notes:
+        note(remark)
+    return table

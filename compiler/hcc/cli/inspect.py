@@ -26,38 +26,39 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Show what each size of flash buys, and the chosen hierarchy."""
+    from hcc.importers.convert import to_source
     from hcc.model_file import load_model
     from hcc.options import Options, parse_size
-    from hcc.pipeline import prepare
     from hcc.report.outline import outline
     from hcc.search.search import Search
     from hcc.targets import find_target
 
     options = Options(budget=parse_size(budget, "--budget"), target=None if target is None else find_target(target))
     with progress_bars() as progress:
-        candidates = prepare(load_model(model, trust=trust), data).candidates
+        candidates = to_source(load_model(model, trust=trust), data).candidates
         progress("Trying sizes and bit widths", 0, 1)
         search = Search(candidates, options)
         points = search.frontier()
         chosen = None if as_json else search.choose().trial
     if chosen is None:
         facts = {"method": candidates.method, "classes": len(candidates.labels), "features": candidates.n_features}
-        print_json(facts | {"frontier": [_as_json(point) for point in points]})
+        print_json(facts | {"frontier": [_as_json(point, candidates.scored_rows > 0) for point in points]})
         return
     sizes = f"{len(candidates.labels):,} classes, {candidates.n_features:,} features"
     out.print(f"{model.name}: {candidates.method}, {sizes}, for {target or 'any 32-bit microcontroller'}", style="bold")
-    out.print(_table(points))
+    out.print(_table(points, candidates.scored_rows > 0))
     limit = "With no limit" if budget is None else f"With --budget {budget}"
     out.print(f"{limit}: {chosen.plan.classifiers:,} classifiers at {chosen.plan.shape.bits} bits", style="bold")
     for line in _tree(outline(chosen.plan.candidate.model, candidates.labels, candidates.taxonomy)):
         out.print(line, soft_wrap=True)
 
 
-def _as_json(point: "FrontierPoint") -> dict[str, object]:
-    return {"lambda" if name == "lam" else name: value for name, value in vars(point).items()}
+def _as_json(point: "FrontierPoint", is_scored: bool) -> dict[str, object]:
+    facts = {"lambda" if name == "lam" else name: value for name, value in vars(point).items()}
+    return facts if is_scored else facts | {"validation_accuracy": None}
 
 
-def _table(points: Sequence["FrontierPoint"]) -> Table:
+def _table(points: Sequence["FrontierPoint"], is_scored: bool) -> Table:
     table = Table(box=None, header_style="dim", padding=(0, 1))
     for heading in ("Bytes", "Family", "Classifiers", "Evaluated", "Bits", "Rank", "λ", "Validation"):
         table.add_column(heading, justify="left" if heading == "Family" else "right")
@@ -70,7 +71,7 @@ def _table(points: Sequence["FrontierPoint"]) -> Table:
             str(point.bits),
             str(point.rank or ""),
             "" if point.lam is None else f"{point.lam:g}",
-            f"{point.validation_accuracy:.2%}",
+            f"{point.validation_accuracy:.2%}" if is_scored else "no labels",
         )
     return table
 

@@ -1,31 +1,49 @@
 """The `hcc` command."""
 
-import importlib
 import sys
+from importlib.metadata import version
+from typing import Annotated, NoReturn
 
 import typer
 
+from hcc.cli import compile, flash, inspect, predict, targets, train, verify
 from hcc.cli.console import err
 from hcc.errors import HccError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for module in (train, compile, inspect, verify, predict, flash, targets):
+    app.command(module.__name__.rpartition(".")[2])(module.command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"hcc {version('hcc')}")
+        raise typer.Exit
 
 
 @app.callback()
-def hcc() -> None:
+def hcc(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
     """Train a hierarchy of linear classifiers, and compile it to standalone C that fits a flash budget."""
-
-
-for name in ("train", "compile", "inspect", "verify", "predict", "flash", "targets"):
-    try:
-        app.command(name)(importlib.import_module(f"hcc.cli.{name}").command)
-    except ModuleNotFoundError:
-        continue
 
 
 def main() -> None:
     try:
         app()
     except HccError as error:
-        err.print(f"error: {error}", style="red", soft_wrap=True)
-        sys.exit(error.exit_status)
+        _fail(str(error), error.exit_status)
+    except OSError as error:
+        _fail(f"{error.filename or 'A file'}: {error.strerror or error}. Check the path, its rights and free space.")
+    except MemoryError:
+        _fail("Out of memory. Use fewer rows, fewer features or fewer --jobs.")
+
+
+def _fail(message: str, status: int = HccError.exit_status) -> NoReturn:
+    err.print(f"error: {message}", style="red", soft_wrap=True)
+    sys.exit(status)

@@ -15,12 +15,13 @@ def command(
 ) -> None:
     """Print one label a line, from the model in floating point."""
     if model.suffix.lower() == ".c":
-        from hcc.check.rows import read_sample, schema_of
+        from hcc.check.rows import schema_of
+        from hcc.data.rows import read_rows
         from hcc.record import load_record
         from hcc.reference.floating import run_float
 
         record = load_record(model)
-        classes = run_float(record.model, read_sample(data, schema_of(record)).features).classes
+        classes = run_float(record.model, read_rows(data, schema_of(record), ignore_labels=True).features).classes
         labels = [record.labels[index] for index in classes]
     else:
         from hcc.importers.convert import predict_labels

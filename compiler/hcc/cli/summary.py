@@ -7,8 +7,8 @@ from hcc.check.emulated import Emulation
 from hcc.check.rows import parity_facts
 from hcc.cli.console import show_facts
 from hcc.ir.compiled import Compiled, Parity
-from hcc.outputs import summary_of
-from hcc.pipeline import Product
+from hcc.pipeline.outputs import summary_of
+from hcc.pipeline.stages import Product
 from hcc.reference.floating import run_float
 from hcc.targets import TARGETS
 

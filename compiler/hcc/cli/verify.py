@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from hcc.cli.arguments import AsJson
+from hcc.cli.arguments import AsJson, DropMissing
 from hcc.cli.console import print_json, progress_bars
 from hcc.errors import InputError
 
@@ -19,7 +19,7 @@ def command(
     baud: Annotated[int, Option(min=1, help="Of the serial port.")] = 115_200,
     rows: Annotated[int | None, Option(min=1, metavar="N", help="Run only this many rows, evenly spread.")] = None,
     min_agreement: Annotated[float | None, Option(metavar="X", help="Default: as in the compile.")] = None,
-    drop_missing: Annotated[bool, Option("--drop-missing", help="Leave out rows with a missing value.")] = False,
+    drop_missing: DropMissing = False,
     as_json: AsJson = False,
 ) -> None:
     """Check a generated C file against its model: here, on an emulated processor, or on a board."""

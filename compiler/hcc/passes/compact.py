@@ -10,7 +10,7 @@ from hcc.ir.nodes import Committee, Ddag, Network, Node, Split, Vote, rows_of
 
 
 def compact(model: Model) -> Model:
-    """Split k gets row k. Then come the rows of each DDAG, vote or network in turn, then the rest in their old order."""
+    """Split k gets row k. Then come the rows of each DDAG, vote or network, then the rest in their order."""
     splits = [rows_of(node) for node in model.nodes if isinstance(node, Split)]
     runs = [node.rows for node in model.nodes if isinstance(node, Ddag | Vote | Network)]
     owned = np.concatenate([np.zeros(0, dtype=np.int64), *splits, *runs]).astype(np.int64)

@@ -19,7 +19,7 @@ _TRIALS = 8, 30
 class Choice:
     trial: Trial
     reason: str
-    next_step: Plan | None  # the smallest clearly better model that the budget rules out
+    next_step: Plan | None = None  # the smallest clearly better model that the budget rules out
 
 
 def choose(candidates: Candidates, planner: Planner, judge: Judge) -> Choice:
@@ -31,33 +31,33 @@ def choose(candidates: Candidates, planner: Planner, judge: Judge) -> Choice:
     if not plans:
         raise refuse(members, planner)
 
-    def attempt(plan: Plan) -> Trial:
-        trial = judge.try_plan(plan)
-        wanted = max(GOOD_AGREEMENT * (not binds), options.min_agreement or 0)
-        if options.bits is None and plan.shape.bits == 8 and trial.agreement < wanted:
-            wider = planner.fitting(plan.candidate, 16)
-            if wider is not None and judge.try_plan(wider).agreement > trial.agreement:
-                return judge.try_plan(wider)
-        return trial
+    least_agreement = options.min_agreement or 0
 
-    best = most_accurate(plans, judge, attempt, options.min_agreement or 0)
-    if best is None and binds and options.min_agreement:  # the smallest models have the most room for bits
-        best = most_accurate(_fitting_plans(members, planner, False), judge, attempt, options.min_agreement)
+    def attempt(plan: Plan) -> Trial:
+        """The plan's trial, or that of its 16-bit form where 8 bits are not faithful enough."""
+        trial = judge.try_plan(plan)
+        if options.bits or plan.shape.bits != 8 or trial.agreement >= max(GOOD_AGREEMENT, least_agreement):
+            return trial
+        if (wider := planner.fitting(plan.candidate, 16)) is None:
+            return trial
+        return max(trial, judge.try_plan(wider), key=lambda tried: tried.agreement)
+
+    best = most_accurate(plans, judge, attempt, least_agreement)
+    if best is None and binds:  # smaller models have room for more bits
+        best = most_accurate(_fitting_plans(members, planner, False), judge, attempt, least_agreement)
     if best is None:
         raise refuse_for_agreement(plans, judge, attempt, options)
+
+    among = f"{len(members):,} candidates{scope}"
     if len(members) == 1:
-        return Choice(best, f"the only candidate{scope}", None)
+        return Choice(best, f"the only candidate{scope}")
     if binds:
-        reason = f"the most accurate on validation rows of the {len(plans)} candidates{scope} that fit, out of {len(members)}"
+        reason = f"the most accurate on validation rows of the {len(plans):,} that fit, out of {among}"
         return Choice(best, reason, _next_step(best, members, planner))
     if options.has_limit:
-        return Choice(
-            best, f"the most accurate on validation rows of {len(members)} candidates{scope}; no limit binds", None
-        )
+        return Choice(best, f"the most accurate of {among} on validation rows; no limit binds")
     lean = _leanest_equal(best, plans, attempt, candidates.scored_rows, options)
-    return Choice(
-        lean, f"the leanest of {len(members)} candidates{scope} that validation cannot tell from the best", None
-    )
+    return Choice(lean, f"the leanest of {among} that validation cannot tell from the best")
 
 
 def eligible(candidates: Candidates, planner: Planner) -> tuple[list[Candidate], str]:
@@ -107,8 +107,6 @@ def _fitting_plans(members: Sequence[Candidate], planner: Planner, binds: bool) 
     plans = []
     for member in members:
         widths = planner.widths(member) if binds else planner.widths(member)[:1]
-        if member.model.grid is not None:
-            widths = widths[::-1]  # more bits than it was trained for add nothing but a faster kernel
         if plan := next(filter(None, (planner.fitting(member, bits) for bits in widths)), None):
             plans.append(plan)
     return plans

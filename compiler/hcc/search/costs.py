@@ -10,7 +10,7 @@ from importlib import resources
 import numpy as np
 
 from hcc.ir.shape import Shape
-from hcc.search.terms import code_terms, event_time_terms, fixed_time_terms, form_of, stack_arrays
+from hcc.search.terms import code_terms, event_time_terms, fixed_time_terms, form_of, kernel_variant, stack_arrays
 from hcc.targets import Target
 
 # These cores get nearly the same code, and share prices that hold for all three.
@@ -47,22 +47,26 @@ class Cost:
         bounds = []
         for prices in self._prices("time"):
             slowest_path = (paths[:, occurring] @ [_total(events[event], prices) for event in occurring]).max()
-            bounds.append((_total(fixed, prices) + slowest_path) * prices["margin"])
+            bounds.append((_total(fixed, prices) + slowest_path) * prices[self._margin])
         return math.ceil(max(bounds))
+
+    @property
+    def _margin(self) -> str:
+        return f"{kernel_variant(self.shape)} margin"
 
     def _allowance(self, measure: str) -> int:
         terms = code_terms(self.shape)
-        return math.ceil(max(_total(terms, prices) + prices["margin"] for prices in self._prices(measure)))
+        return math.ceil(max(_total(terms, prices) + prices[self._margin] for prices in self._prices(measure)))
 
     def _prices(self, measure: str) -> Iterable[Prices]:
         names = {SHARED_PRICES.get(target.name, target.name) for target in self.targets}
-        return (_price_list()[name][form_of(self.shape)][measure] for name in names)
+        return (_price_list(name)[measure][form_of(self.shape)] for name in names)
 
 
 def _total(terms: Mapping[str, int], prices: Prices) -> float:
-    return sum(prices.get(term, 5) * count for term, count in terms.items())
+    return sum(prices[term] * count for term, count in terms.items())
 
 
 @cache
-def _price_list() -> dict[str, dict[str, dict[str, Prices]]]:
-    return dict(json.loads(resources.files("hcc.search").joinpath("prices.json").read_bytes()))
+def _price_list(target: str) -> dict[str, dict[str, Prices]]:
+    return dict(json.loads(resources.files("hcc.search").joinpath("prices", f"{target}.json").read_bytes()))

@@ -20,11 +20,12 @@ def form_of(shape: Shape) -> str:
 
 def code_terms(shape: Shape) -> Counter[str]:
     """For the bytes of code, and for the stack beyond the arrays."""
-    structure, kernel = shape.structure, _kernel(shape)
+    structure, kernel = shape.structure, kernel_variant(shape)
     facts = {
         "base": True,
         f"{kernel} code": True,
-        f"{kernel} third table": len(shape.row_lengths) == 3,
+        f"{_kernel(shape)} third table": len(shape.row_lengths) == 3,
+        "unlike rows": len(set(shape.row_lengths)) > 1,
         f"{_input_stage(shape)} code": True,
         "projection": shape.rank is not None,
         "gains": shape.has_gains,
@@ -33,6 +34,12 @@ def code_terms(shape: Shape) -> Counter[str]:
         "several nodes": len(structure.kinds) > 1,
         "tie sums": structure.tie_sums,
         "wide frame": stack_arrays(shape) > 500,
+        # The compiler removes a loop of one round, and unrolls a loop of two.
+        "several features": shape.n_features > 1,
+        "several in each row": min(shape.row_lengths) > 1,
+        "two features": shape.n_features == 2,
+        "two features with offsets": shape.n_features == 2 and shape.has_offsets,
+        "two in a row": 2 in shape.row_lengths[1:],
         "long rows": max(shape.row_lengths) > 60,
         "many rows": structure.n_rows > 255,
         "many classes": shape.n_classes > 255,
@@ -58,7 +65,7 @@ def stack_arrays(shape: Shape) -> int:
 
 def fixed_time_terms(shape: Shape) -> Counter[str]:
     """What every prediction does before the nodes."""
-    kernel = _kernel(shape)
+    kernel = kernel_variant(shape)
     terms = Counter({"base": 1, "margins": int(shape.has_margins), _input_stage(shape): shape.n_features})
     terms[f"{kernel} arranging"] = len(shape.row_lengths)
     if shape.kernel.operand_bytes or shape.kernel.name == "avr":
@@ -82,7 +89,7 @@ def event_time_terms(shape: Shape) -> list[Counter[str]]:
 
 
 def _dot_terms(shape: Shape, length: int) -> Counter[str]:
-    kernel = _kernel(shape)
+    kernel = kernel_variant(shape)
     blocks, remainder = divmod(shape.padded(length), 1 if shape.kernel.name == "simd" else shape.kernel.block)
     terms = Counter({f"{kernel} call": 1, f"{kernel} block": blocks, f"{kernel} remainder": remainder})
     if shape.kernel.name == "packed":
@@ -90,11 +97,17 @@ def _dot_terms(shape: Shape, length: int) -> Counter[str]:
     return +terms
 
 
+def kernel_variant(shape: Shape) -> str:
+    """The compiler inlines a kernel that has one caller, and drops the loops that are never needed."""
+    name = _kernel(shape)
+    is_shared, has_remainder = len(shape.row_lengths) > 1, shape.has_remainder and name not in ("loop", "helium")
+    is_single = name in ("dsp", "unrolled") and not is_shared and shape.padded(shape.width) == shape.kernel.block
+    return name + " (shared)" * is_shared + " (single)" * is_single + " (remainder)" * has_remainder
+
+
 def _kernel(shape: Shape) -> str:
-    """The compiler inlines a kernel that has one caller, and drops a remainder loop that is never needed."""
-    name = "loop" if shape.kernel.name == "simd" else shape.kernel.name  # what it is on a microcontroller
-    has_remainder = shape.has_remainder and name not in ("loop", "helium")
-    return name + " (shared)" * (len(shape.row_lengths) > 1) + " (remainder)" * has_remainder
+    """The host's kernel is the plain loop on a microcontroller."""
+    return "loop" if shape.kernel.name == "simd" else shape.kernel.name
 
 
 def _input_stage(shape: Shape) -> str:

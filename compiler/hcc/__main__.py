@@ -1,0 +1,6 @@
+"""`python -m hcc`."""
+
+from hcc.cli.main import main
+
+if __name__ == "__main__":
+    main()

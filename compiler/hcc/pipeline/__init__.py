@@ -1,0 +1,1 @@
+"""A compile from end to end. Start at `stages`."""

@@ -1,0 +1,62 @@
+"""`compile_model`."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from hcc.backends.c_text import identifier
+from hcc.model_file import load_model
+from hcc.options import Options, parse_extras, parse_format, parse_size
+from hcc.pipeline.build import Build
+from hcc.pipeline.stages import run_pipeline
+from hcc.targets import find_target
+
+
+def compile_model(
+    model: Any,
+    *,
+    budget: int | str | None = None,
+    ram: int | str | None = None,
+    max_classifiers: int | None = None,
+    max_instructions: int | None = None,
+    lam: float | None = None,
+    bits: int | None = None,
+    min_agreement: float | None = None,
+    target: str | None = None,
+    data: Any = None,
+    test: Any = None,
+    name: str | None = None,
+    extras: str | Iterable[str] = (),
+    no_labels: bool = False,
+    sure: float = Options.sure,
+    format: str = "c",
+    report: str | PathLike[str] | None = None,
+) -> Build:
+    """Choose the best model within the limits, generate its C, and check it. `Build.write` writes the files.
+
+    `model` is a fitted classifier, or the path of a saved one. The keywords are the options of `hcc compile`: `lam` is
+    `--lambda`, and `extras` is `--with`. `data` and `test` are each a data file, an `(X, y)` pair or `X`.
+
+    Raises InputError for bad input, NoFitError if no model fits, and ParityError if the C fails its check.
+    """
+    options = Options(
+        budget=parse_size(budget, "--budget"),
+        ram=parse_size(ram, "--ram"),
+        max_classifiers=max_classifiers,
+        max_instructions=max_instructions,
+        lam=lam,
+        bits=bits,
+        min_agreement=min_agreement,
+        target=None if target is None else find_target(target),
+        extras=parse_extras(extras),
+        labels=not no_labels,
+        sure=sure,
+    )
+    form = parse_format(format)
+    if isinstance(model, str | PathLike):
+        name, model = name or Path(model).stem, load_model(model)
+    product = run_pipeline(model, options, identifier(name or "model"), data, test)
+    if product.failure:
+        raise product.failure
+    return Build(product, form, report)

@@ -1,0 +1,57 @@
+"""What `compile_model` returns."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from hcc.check.rows import schema_of
+from hcc.data.rows import read_rows
+from hcc.errors import InputError
+from hcc.files import write_files
+from hcc.pipeline.outputs import output_files, summary_of
+from hcc.pipeline.stages import Product
+
+
+class Build:
+    """A compiled model that has passed its check."""
+
+    def __init__(self, product: Product, format: str, report: str | PathLike[str] | None) -> None:
+        self._product, self._format, self._report = product, format, None if report is None else Path(report)
+
+    @property
+    def source(self) -> str:
+        """The text of NAME.c."""
+        return self._product.generated.source
+
+    @property
+    def header(self) -> str:
+        """The text of NAME.h."""
+        return self._product.generated.header
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What `hcc compile --json` prints, less `files`."""
+        return summary_of(self._product)
+
+    def write(self, folder: str | PathLike[str] = ".") -> list[Path]:
+        """Write all the files or, on failure, none. Returns their paths."""
+        contents = output_files(self._product, Path(folder), self._format, self._report)
+        write_files(contents)
+        return list(contents)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's label, from the compiled C."""
+        features = read_rows(X, schema_of(self._product.generated.record), ignore_labels=True).features
+        indices = self._product.on_host.predict(features)
+        if (indices < 0).any():
+            raise InputError(f"Row {indices.argmin()} holds a NaN, for which the C gives -1 and no label. Fill it in.")
+        labels: NDArray[Any] = self._product.classes[indices]
+        return labels
+
+    def __repr__(self) -> str:
+        compiled = self._product.compiled
+        return (
+            f"<Build {compiled.name}: {compiled.chosen.classifiers} classifiers, {compiled.chosen.flash_bytes} bytes>"
+        )

@@ -1,0 +1,72 @@
+"""A compile's files and figures."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from hcc.check.rows import parity_facts
+from hcc.errors import InputError
+from hcc.pipeline.stages import Product
+from hcc.record import SUFFIX
+from hcc.reference.measures import accuracy_by_level, mtc
+
+
+def output_files(
+    product: Product, folder: Path, form: str, report: Path | None, keep: Iterable[Path | None] = ()
+) -> dict[Path, bytes]:
+    """`keep` are the user's input files, which no output may replace."""
+    generated, record = product.generated, product.generated.record
+    name = record.name
+    texts = {f"{name}.c": generated.source, f"{name}.h": generated.header}
+    if form == "arduino":
+        from hcc.backends.arduino import arduino_library
+
+        texts = arduino_library(name, generated.source, generated.header, record.n_features)
+    elif form == "cmake":
+        from hcc.backends.cmake import cmake_folder
+
+        texts = cmake_folder(name, generated.source, generated.header)
+    files = {folder / path: text.encode() for path, text in texts.items()}
+    files[next(path for path in files if path.name == f"{name}.c").with_suffix(SUFFIX)] = record.to_bytes()
+    if form == "onnx":
+        from hcc.backends.onnx_graph import to_onnx
+
+        files[folder / f"{name}.onnx"] = to_onnx(record.model, record.labels, name)
+    if report is not None:
+        from hcc.report.page import render_report
+
+        if report.resolve() in map(Path.resolve, files):
+            raise InputError(f"--report {report} is one of the other outputs. Give it a name that ends in .html.")
+        files[report] = render_report(product.compiled, product.search.frontier()).encode()
+    for path in filter(None, keep):
+        if path.resolve() in map(Path.resolve, files):
+            raise InputError(f"An output would replace the input {path}. Choose another -o, --name or --report.")
+    return files
+
+
+def summary_of(product: Product) -> dict[str, Any]:
+    compiled = product.compiled
+    chosen, parity, candidates = compiled.chosen, compiled.parity, compiled.candidates
+    summary = {
+        "name": compiled.name,
+        "target": compiled.target,
+        "family": chosen.family,
+        "classifiers": chosen.classifiers,
+        "mean_evaluations": chosen.mean_evaluations,
+        "lambda": chosen.lam,
+        "bits": chosen.bits,
+        "rank": chosen.rank,
+        "flash_bytes": chosen.flash_bytes,
+        "flash_parts": compiled.flash_parts,
+        "measured_by": compiled.measured_by,
+        "ram_bytes": compiled.ram_bytes,
+        "worst_instructions": compiled.worst_instructions,
+        "validation_accuracy": chosen.validation_accuracy if candidates.scored_rows else None,
+        **parity_facts(parity),
+        "emulated": product.emulation and product.emulation.facts | {"rows_checked": product.emulation.rows},
+        "warnings": list(compiled.warnings),
+    }
+    if candidates.taxonomy is not None:
+        summary["mtc"] = mtc(candidates.taxonomy, len(candidates.labels), chosen.mean_evaluations)
+        summary["accuracy_by_level"] = accuracy_by_level(candidates.taxonomy, parity.truth, parity.c_classes)
+    return summary
