@@ -1,14 +1,12 @@
 """`hcc targets`."""
 
-from typing import Annotated
-
-import typer
 from rich.table import Table
 
+from hcc.cli.arguments import AsJson
 from hcc.cli.console import out, print_json
 
 
-def command(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False) -> None:
+def command(as_json: AsJson = False) -> None:
     """Show the targets and boards, what can be built and run here, and what to install for the rest."""
     from hcc.device.inventory import take_inventory
 

@@ -9,6 +9,7 @@ from intelhex import IntelHex
 from hcc.device.boards import BOARDS_FOLDER, Board
 from hcc.device.image import read_flash, read_image
 from hcc.device.observer import DIGEST, write_observed
+from hcc.device.programs import Command
 from hcc.device.toolchain import require_compiler
 from hcc.errors import NoFitError
 from hcc.record import Record
@@ -33,7 +34,7 @@ class Firmware:
 def build_firmware(record: Record, source: Path, board: Board, work: Path) -> Firmware:
     compiler, elf = require_compiler(board.target), work / "firmware.elf"
     (work / "uart.h").write_text(_uart_functions(board), encoding="utf-8")
-    arguments = ["-I", work, "-I", _SOURCES, _write_check(record.name, source, work), _SOURCES / "main.c"]
+    arguments: Command = ["-I", work, "-I", _SOURCES, _write_check(record.name, source, work), _SOURCES / "main.c"]
     compiler.link([*arguments, *_startup(board, work)], elf, f"{source.name} for {board.name}")
     flash = read_flash(elf, board.flash.origin)
     ram_bytes = read_image(elf, compiler.description).static_ram + record.ram_bytes + _STACK_AROUND_THE_MODEL
@@ -43,7 +44,7 @@ def build_firmware(record: Record, source: Path, board: Board, work: Path) -> Fi
 
 
 def _write_check(name: str, source: Path, work: Path) -> Path:
-    check = work / "check.c"
+    check = work / "serial-check.c"
     check.write_text(
         f'#include "{write_observed(source, name, work).name}"\n'
         f"#define SERIAL_CHECK_FEATURES {name.upper()}_N_FEATURES\n"
@@ -63,9 +64,9 @@ def _uart_functions(board: Board) -> str:
     )
 
 
-def _startup(board: Board, work: Path) -> list[str | Path]:
+def _startup(board: Board, work: Path) -> Command:
     if board.target.architecture == "avr":
-        return [*_AVR_UNLIMITED]
+        return _AVR_UNLIMITED
     script = work / "firmware.ld"
     script.write_text(
         f"flash_origin = {board.flash.origin:#x};\n"

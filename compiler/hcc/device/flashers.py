@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hcc.device.boards import Board
 from hcc.device.lines import usb_ports
-from hcc.device.programs import run_program
+from hcc.device.programs import failure_of, run_program
 from hcc.errors import InputError, ToolError
 
 _GDB_SERVER = re.compile(r"[\w.-]*:\d{1,5}")
@@ -47,9 +47,9 @@ class Flasher:
 
     def write(self, board: Board, port: str, stem: Path) -> None:
         task = f"write to {board.name} on {port}"
-        output = run_program(self.command(board, port, stem), task)
-        if not self.is_written(output):
-            raise ToolError(f"{self.program} could not {task}:\n{output.strip()}")
+        done = run_program(self.command(board, port, stem), task)
+        if not self.is_written(done.stdout):
+            raise failure_of(done, task)
 
 
 def flasher_for(board: Board, port: str | None = None) -> Flasher:
@@ -80,7 +80,7 @@ def _pyocd_arguments(board: Board, port: str, stem: Path) -> list[str]:
 
 
 def _probes() -> dict[str, str]:
-    listing = run_program(["pyocd", "json", "--probes"], "list the debug probes")
+    listing = run_program(["pyocd", "json", "--probes"], "list the debug probes").stdout
     return {probe["unique_id"]: probe["info"] for probe in json.loads(listing)["boards"]}
 
 

@@ -45,4 +45,4 @@ def pack_row(features: NDArray[np.float32]) -> bytes:
     groups = np.append(raw, np.zeros(-len(raw) % 8, np.uint8)).reshape(-1, 8)
     present = groups != 0
     masks = np.packbits(present, axis=1, bitorder="little")
-    return np.hstack([masks, groups])[np.hstack([np.ones_like(masks, bool), present])].tobytes()
+    return bytes(np.hstack([masks, groups])[np.hstack([np.ones_like(masks, bool), present])])

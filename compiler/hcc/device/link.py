@@ -35,9 +35,8 @@ def link_alone(source: Path, target: Target, keep: Sequence[str], work: Path) ->
     """Link at -Os with no start-up code, keeping the named symbols and every library helper that they need."""
     compiler = require_compiler(target)
     script, elf = work / "alone.ld", work / "alone.elf"
-    script.write_text(_AVR_SCRIPT if target.architecture == "avr" else _SCRIPT)
-    roots = [flag for symbol in keep for flag in compiler.keep(symbol)]
-    arguments: list[str | Path] = ["-nostartfiles", "-T", script, f"-Wl,-e,{keep[0]}", *roots, source.absolute()]
+    script.write_text(f"EXTERN({' '.join(keep)})\n" + (_AVR_SCRIPT if target.architecture == "avr" else _SCRIPT))
+    arguments: list[str | Path] = ["-nostartfiles", "-T", script, f"-Wl,-e,{keep[0]}", source.absolute()]
     compiler.link(arguments, elf, f"{source.name} for {target.name}")
     image = read_image(elf, compiler.description)
     if missing := [symbol for symbol in keep if symbol not in image.symbols]:

@@ -47,9 +47,6 @@ class CrossCompiler:
         """Compile and link at -Os, dropping whatever the entry point and the kept symbols do not reach."""
         run_program([*self.command, *_FOR_SIZE, *arguments, *self.libraries, "-o", output], f"build {what}")
 
-    def keep(self, symbol: str) -> tuple[str, ...]:
-        return (f"-Wl,--undefined={symbol}",) if self.is_gnu else ("-u", symbol)
-
 
 def find_compiler(target: Target) -> CrossCompiler | None:
     return _gnu_compiler(target) or _zig_compiler(target)
@@ -77,7 +74,7 @@ def _gnu_compiler(target: Target) -> CrossCompiler | None:
 @cache
 def _gnu_version(path: str) -> str:
     # A gcc before 7 ignores the first flag, and gives its full version for the second.
-    return run_program([path, "-dumpfullversion", "-dumpversion"], "tell its version").strip()
+    return run_program([path, "-dumpfullversion", "-dumpversion"], "tell its version").stdout.strip()
 
 
 def _zig_compiler(target: Target) -> CrossCompiler | None:

@@ -62,7 +62,7 @@ def read_outcome(job: Job, results: bytes, ticks_per_instruction: float = 1) -> 
 
 
 def _answers_address(job: Job) -> int:
-    return _INPUT + job.rows[0].nbytes
+    return _INPUT + job.row_bytes
 
 
 def _end_of_results(job: Job) -> int:

@@ -28,6 +28,10 @@ class Job:
     first_row: int
 
     @property
+    def row_bytes(self) -> int:
+        return int(self.rows[0].nbytes)
+
+    @property
     def addresses(self) -> list[int]:
         """Of the three functions and the digest; 0 for those that the image leaves out."""
         functions = [f"{self.name}_{function}" for function in ("predict", "quantize", "predict_q")]

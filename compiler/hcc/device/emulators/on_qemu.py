@@ -14,16 +14,12 @@ _PROGRAM = "qemu-system-arm"
 _SHIFT = 7  # an instruction takes 2**_SHIFT nanoseconds
 _TICKS_PER_INSTRUCTION = 32e6 * 2**_SHIFT / 1e9
 _TIMER_COUNT = 0x5800_0000
-_DRIVER_FLAGS = (
-    "-DON_MPS3",
-    f"-DWORKSPACE={driver.WORKSPACE}u",
-    f"-DJOB={driver.JOB}u",
-    f"-DWATCHDOG_TICKS={int(MAX_COST * _TICKS_PER_INSTRUCTION)}u",
-)
+_DRIVER_FLAGS = ("-DON_MPS3", f"-DWORKSPACE={driver.WORKSPACE}u", f"-DJOB={driver.JOB}u")
 
 
 def _run(job: Job) -> Outcome:
-    program = driver.build_driver(require_compiler(job.target), "boot", *_DRIVER_FLAGS)
+    watchdog = f"-DWATCHDOG_TICKS={int(MAX_COST * _TICKS_PER_INSTRUCTION)}u"
+    program = driver.build_driver(require_compiler(job.target), "boot", watchdog, *_DRIVER_FLAGS)
     memory = {**job.image.contents, driver.WORKSPACE: driver.workspace_for(job, _TIMER_COUNT)}
     command = [_PROGRAM, "-M", "mps3-an547", "-display", "none", "-monitor", "none", "-serial", "none", "-nic", "none"]
     command += ["-semihosting", "-icount", f"shift={_SHIFT},sleep=off", "-kernel", "driver"]

@@ -145,7 +145,9 @@ void serial_check_receive(uint8_t byte)
         serial_check_await_frame();
     } else if (serial_check_frame.is_escaped) {
         serial_check_frame.is_escaped = 0;
-        serial_check_take(byte == SERIAL_CHECK_ESCAPED_END ? SERIAL_CHECK_END : SERIAL_CHECK_ESCAPE);
+        serial_check_take(byte == SERIAL_CHECK_ESCAPED_END      ? SERIAL_CHECK_END
+                          : byte == SERIAL_CHECK_ESCAPED_ESCAPE ? SERIAL_CHECK_ESCAPE
+                                                                : byte);
     } else if (byte == SERIAL_CHECK_ESCAPE) {
         serial_check_frame.is_escaped = 1;
     } else {

@@ -1,0 +1,105 @@
+"""Board files, and each board's firmware in its emulator."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from hcc.device.boards import BOARDS_FOLDER, Memory, find_board, listed_boards
+from hcc.device.firmware import build_firmware
+from hcc.device.serial_check import check_board
+from hcc.errors import InputError, NoFitError, ParityError
+from hcc.progress import silent
+from tests.device.rigs import case, needs_avr, run_hcc
+from tests.models import build_of, random_model, random_rows
+from tests.support import needs
+
+EVERY_BOARD = [case(board.name, board.target) for board in listed_boards()]
+MICROBIT = (BOARDS_FOLDER / "microbit.toml").read_text()
+needs_qemu = needs("arm-none-eabi-gcc", "qemu-system-arm")
+
+
+@pytest.mark.parametrize("board", EVERY_BOARD)
+def test_every_board_runs_its_own_kernel_with_no_mismatch(board, model, rows, tmp_path, capsys):
+    build_of(model, random_rows(model, 40), name="pet", target=find_board(board).target.name).write(tmp_path)
+    status, out, err = run_hcc(capsys, "verify", tmp_path / "pet.c", "--board", board, "--json")
+    assert status == 0, err
+    assert json.loads(out)["bit_exact"]
+    assert json.loads(out)["checked_on"][-1].startswith(f"{board} in ")
+
+
+@needs_qemu
+def test_zig_builds_the_firmware(source, record, rows, monkeypatch):
+    pytest.importorskip("ziglang")
+    monkeypatch.setattr(shutil, "which", lambda name, which=shutil.which: None if "-gcc" in name else which(name))
+    answers = check_board(record, source, rows, "stm32f405", silent)
+    assert answers.digests.tolist() == record.expect(rows).digests.tolist()
+
+
+@needs_qemu
+def test_a_users_own_board_works(source, record, rows, tmp_path):
+    own = MICROBIT.replace(
+        'setup = """', 'setup = """\nstatic volatile int given = 7, zero; while (given != 7 || zero) {}'
+    )
+    (tmp_path / "Mine.TOML").write_text(own, encoding="utf-8-sig", newline="\r\n")
+    answers = check_board(record, source, rows, str(tmp_path / "Mine.TOML"), silent)
+    assert answers.classes.tolist() == record.expect(rows).classes.tolist()
+    assert answers.where == "Mine in QEMU"
+
+
+@needs_qemu
+def test_an_emulator_that_does_not_start_is_quoted(source, record, rows, tmp_path):
+    (tmp_path / "mine.toml").write_text(MICROBIT.replace('emulator = "microbit"', 'emulator = "abacus"'))
+    with pytest.raises(ParityError, match="unsupported machine type"):
+        check_board(record, source, rows, str(tmp_path / "mine.toml"), silent)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("description =", "description", "line 1"),
+        ("emulator =", "emulater =", "emulater is not one of the keys"),
+        ("origin = 0, ", "", "flash.origin is missing"),
+        ("size = 0x40000", 'size = "256K"', "flash.size must be a whole number"),
+        ("size = 0x40000", "size = -1", "must each have a size"),
+        ('"cortex-m0plus"', '"z80"', "no target 'z80'"),
+        ('"cortex-m0plus"', '"host"', "cannot be host"),
+        ('"pyocd"', '"avrdude"', "must be pyocd or gdb"),
+        ("[uart]", 'mcu = "atmega8"\n[uart]', "other boards take none"),
+        ('"microbit"', '"microbit,dump=on"', "name alone"),
+        pytest.param("[uart]", "#" * 70_000, "longer than", id="long"),
+    ],
+)
+def test_a_faulty_board_file_is_explained(old, new, cause, tmp_path):
+    (tmp_path / "mine.toml").write_text(MICROBIT.replace(old, new))
+    with pytest.raises(InputError, match=rf"mine\.toml.*{cause}"):
+        find_board(str(tmp_path / "mine.toml"))
+
+
+def test_boards_are_found_by_name():
+    assert find_board("UNO").target.gcc_flags == ("-mmcu=atmega328p",)
+    with pytest.raises(InputError, match="Choose one of hifive1, mega"):
+        find_board("due")
+    with pytest.raises(InputError, match="Cannot read"):
+        find_board("absent.toml")
+
+
+@pytest.mark.parametrize("name", [case(name, find_board(name).target) for name in ("uno", "hifive1")])
+def test_the_fit_is_checked_to_the_byte(name, source, record, tmp_path):
+    board = find_board(name)
+    size = build_firmware(record, source, board, tmp_path).flash_bytes
+    build_firmware(record, source, replace(board, flash=Memory(board.flash.origin, size)), tmp_path)
+    with pytest.raises(NoFitError, match=f"flash, which is 1 more than {name} has"):
+        build_firmware(record, source, replace(board, flash=Memory(board.flash.origin, size - 1)), tmp_path)
+
+
+@needs_avr
+@pytest.mark.parametrize(("n_features", "n_classes", "lacking"), [(600, 2, "RAM"), (128, 190, "flash")])
+def test_a_model_too_large_for_the_uno_is_refused(n_features, n_classes, lacking, tmp_path, capsys):
+    large = random_model(kinds="argmax", n_features=n_features, n_classes=n_classes, scaling="shared")
+    build_of(large, random_rows(large, 10), name="large", bits=8).write(tmp_path)
+    status, _, err = run_hcc(capsys, "flash", tmp_path / "large.c", "--board", "uno", "--dry-run")
+    assert status == 3, err
+    assert f"bytes of {lacking}" in err
+    assert not list(tmp_path.glob("*.hex"))

@@ -1,0 +1,139 @@
+"""The Arduino library and the CMake folder, built by their own tools."""
+
+import subprocess
+
+import pytest
+from intelhex import IntelHex
+
+from hcc.backends.cmake import cmake_folder
+from hcc.device.emulators.whole_board import avr_board
+from hcc.device.lines import open_emulator
+from hcc.errors import InputError
+from hcc.record import load_record
+from tests.device.rigs import needs_avr, plugged, run_hcc
+from tests.models import build_of, random_rows
+from tests.support import needs
+
+ARM = ("-DCMAKE_SYSTEM_NAME=Generic", "-DCMAKE_C_COMPILER=arm-none-eabi-gcc")
+ARM += ("-DCMAKE_C_FLAGS=-mcpu=cortex-m4 -mthumb --specs=nosys.specs",)
+
+
+def run(*command):
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def write_project(form, model, factory):
+    folder = factory.mktemp(form)
+    build_of(model, random_rows(model, 40), name="pet", format=form, extras="selftest,int-input").write(folder)
+    return folder / "pet"
+
+
+@pytest.fixture(scope="module")
+def library(model, tmp_path_factory):
+    return write_project("arduino", model, tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def component(model, tmp_path_factory):
+    return write_project("cmake", model, tmp_path_factory)
+
+
+def uno_running(library, sketch, work):
+    """Build one of the library's examples, and give the command that runs it."""
+    messages = run(
+        *("arduino-builder", "-compile", "-warnings", "all", "-fqbn", "arduino:avr:uno", "-tools", "/usr/bin"),
+        *("-hardware", "/usr/share/arduino/hardware", "-hardware", "/usr/share/arduino-builder"),
+        "-prefs=compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__",  # Debian's WString.cpp needs it
+        *("-libraries", library.parent, "-build-path", work, library / "examples" / sketch / f"{sketch}.ino"),
+    )
+    assert not [line for line in messages.splitlines() if "warning" in line.lower() and "/usr/share" not in line]
+    IntelHex(str(work / f"{sketch}.ino.hex")).tobinfile(work / "flash.bin")
+    return [avr_board(), "atmega328p", work / "flash.bin", "0"]
+
+
+@needs_avr
+@needs("arduino-builder")
+def test_the_example_sketch_prints_labels(library, rows, tmp_path):
+    record = load_record(library / "src" / "pet.c")
+    with open_emulator(uno_running(library, "Classify", tmp_path)) as line:
+
+        def next_line():
+            text = b""
+            for _ in range(200):
+                if (text := text + line.read()).endswith(b"\n"):
+                    break
+            return text.decode().strip()
+
+        assert next_line().startswith("Enter the features")
+        for row, index in zip(rows[:4], record.expect(rows[:4]).classes, strict=True):
+            line.write(", ".join(map(str, row)).encode() + b"\r\n")
+            assert next_line() == record.labels[index]
+
+
+@needs_avr
+@needs("arduino-builder")
+def test_the_check_sketch_passes_verify(library, tmp_path, capsys):
+    with plugged(uno_running(library, "SerialCheck", tmp_path)) as cable:
+        status, _, err = run_hcc(capsys, "verify", library / "src" / "pet.c", "--port", cable.port)
+    assert status == 0, err
+
+
+def test_the_arduino_manifest_has_the_required_fields(library):
+    fields = dict(line.split("=", 1) for line in (library / "library.properties").read_text().splitlines())
+    assert {"name", "version", "author", "maintainer", "sentence", "paragraph", "category", "url"} <= set(fields)
+    assert (fields["name"], fields["architectures"], fields["includes"]) == ("pet", "*", "pet.h")
+
+
+def configure(work, lines, *options):
+    (work / "CMakeLists.txt").write_text("\n".join(["cmake_minimum_required(VERSION 3.13)", *lines]))
+    return run("cmake", "-Werror=dev", "-S", work, "-B", work / "build", *options)
+
+
+@needs("cmake", "make", "arm-none-eabi-gcc")
+@pytest.mark.parametrize("options", [(), ARM], ids=["host", "arm"])
+def test_add_subdirectory_gives_a_target_of_the_models_name(options, component, tmp_path):
+    (tmp_path / "main.c").write_text('#include "pet.h"\nint main(void) { return pet_selftest(); }\n')
+    lines = ["project(app C)", f'add_subdirectory("{component}" pet)', "add_executable(app main.c)"]
+    configure(tmp_path, [*lines, "target_link_libraries(app PRIVATE pet)"], *options)
+    run("cmake", "--build", tmp_path / "build")
+    if options:
+        assert "T pet_selftest" in run("arm-none-eabi-nm", tmp_path / "build" / "app")
+    else:
+        run(tmp_path / "build" / "app")
+
+
+@needs("cmake", "make")
+@pytest.mark.parametrize(
+    ("variable", "calls"),
+    [
+        (
+            "ESP_PLATFORM",
+            {"idf_component_register": "SRCS;pet.c;INCLUDE_DIRS;.", "target_compile_options": "PRIVATE;-Os"},
+        ),
+        (
+            "ZEPHYR_CURRENT_MODULE_DIR",
+            {"zephyr_library_named": "pet", "zephyr_library_sources": "pet.c", "zephyr_include_directories": "."},
+        ),
+    ],
+)
+def test_an_sdk_is_told_through_its_own_commands(variable, calls, component, tmp_path):
+    """The SDKs are not installed, so their commands are stand-ins that say how they were called."""
+    lines = ["project(app NONE)", f"set({variable} 1)"]
+    lines += [f'function({name})\nmessage("{name}: ${{ARGV}}")\nendfunction()' for name in calls]
+    said = configure(tmp_path, [*lines, f'add_subdirectory("{component}" pet)']).splitlines()
+    assert {f"{name}: {arguments}" for name, arguments in calls.items()} <= set(said)
+    assert (component / "zephyr" / "module.yml").read_text() == 'name: "pet"\nbuild:\n  cmake: .\n'
+
+
+def test_a_name_that_cmake_reserves_is_refused():
+    with pytest.raises(InputError, match="--name"):
+        cmake_folder("all", "", "")
+
+
+@needs("xtensa-lx106-elf-gcc")
+def test_the_portable_file_builds_for_xtensa(source, tmp_path):
+    flags = ("-std=c99", "-Os", "-ffreestanding", "-Wall", "-Wextra", "-Werror")
+    run("xtensa-lx106-elf-gcc", *flags, "-c", source, "-o", tmp_path / "pet.o")
+    assert "T pet_predict" in run("xtensa-lx106-elf-nm", tmp_path / "pet.o")
