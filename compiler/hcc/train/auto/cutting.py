@@ -13,7 +13,7 @@ from hcc.train.auto.student import Student
 
 _LEAST_PRICE = 0.004  # of a byte, in samples: spare room is not filled with rows that hardly ever win
 _BISECTIONS = 14
-_RATE = 0.015
+_RATE = 0.012
 
 
 @dataclass(frozen=True, eq=False)

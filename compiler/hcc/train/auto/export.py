@@ -19,14 +19,15 @@ def flat_model(student: Student, space: Space, rounding: Rounding | None = None)
     node: Node
     if mix:
         node = Network(np.arange(len(table)), mix[0][:, :-1].copy(), mix[0][:, -1].copy())
-    elif len(table) == 2:
+    elif len(table) == 2 and rounding is None:
         table, node = table[:1] - table[1:], Split(0, (leaf(0), leaf(1)))
     else:
-        table, node = table - table.mean(axis=0), _argmax(np.arange(len(table)), student.owners)
+        node = _argmax(np.arange(len(table)), student.owners)
     model = _model(student, space, table, (node,))
     if rounding is None:
         return model
-    return replace(model, grid=Grid(rounding.bits, *rounding.steps[-2:], *rounding.steps[:-2]))
+    steps = rounding.steps[student.projected :]
+    return replace(model, grid=Grid(rounding.bits, steps[0], steps[-1], rounding.steps[0]))
 
 
 def tree_model(student: Student, cut: Cut, space: Space) -> Model:

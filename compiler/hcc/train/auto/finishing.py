@@ -1,4 +1,4 @@
-"""Make a trunk's models: itself, its networks on a grid and its trees."""
+"""Make a trunk's models: itself, its trees, and its smaller kin on a grid."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from hcc.train.auto.descent import descend
 from hcc.train.auto.export import flat_model, tree_model
 from hcc.train.auto.ladder import RATE, practise, pruned
 from hcc.train.auto.lessons import Lessons
-from hcc.train.auto.plan import Rounded, Routed, Trunk
+from hcc.train.auto.plan import Trunk
 from hcc.train.auto.rounding import balanced, rounding_for
 from hcc.train.auto.routing import grow_router
 from hcc.train.auto.sizes import Sizes
@@ -34,7 +34,7 @@ class Finisher:
     refits: bool
 
     def costs(self, trunk: Trunk) -> list[float]:
-        steps = [_REFIT_EFFORT * trunk.steps * self.refits + 1, *(1.5 * branch.steps + 1 for branch in trunk.branches)]
+        steps = [_REFIT_EFFORT * trunk.steps * self.refits + 1, *trunk.branch_steps]
         return [count * trunk.step_cost for count in steps]
 
     def models(self, trunk: Trunk, student: Student, clock: Clock) -> list[Model]:
@@ -43,14 +43,14 @@ class Finisher:
             return []
         rng, clocks = np.random.default_rng(self.seed), clock.parts(self.costs(trunk))
         student = practise(student, self.lessons, int(_REFIT_EFFORT * trunk.steps) * self.refits, rng, next(clocks))
-        branches = (self._trees if trunk.family == "tree" else self._networks)(trunk, student, rng, clocks)
-        return [flat_model(balanced(student), self.space), *branches]
+        trees = list(self._routed(trunk, student, rng, clocks)) if trunk.routed else []
+        rounded = self._rounded(trunk, student, rng, clocks) if len(trees) == len(trunk.routed) else ()
+        return [flat_model(balanced(student), self.space), *trees, *rounded]
 
-    def _networks(
+    def _rounded(
         self, trunk: Trunk, student: Student, rng: np.random.Generator, clocks: Iterator[Clock]
     ) -> Iterator[Model]:
-        for branch, clock in zip(trunk.branches, clocks, strict=True):
-            assert isinstance(branch, Rounded)
+        for branch, clock in zip(trunk.rounded, clocks, strict=True):
             if not clock.left:
                 return
             student = pruned(student, branch.shape, self.lessons.sample().inputs)
@@ -59,7 +59,7 @@ class Finisher:
             rounded = descend(student, self.lessons.batches(rng), branch.steps, clock.part(1), RATE / 2, 0, rounding)
             yield flat_model(rounded, self.space, rounding)
 
-    def _trees(
+    def _routed(
         self, trunk: Trunk, student: Student, rng: np.random.Generator, clocks: Iterator[Clock]
     ) -> Iterator[Model]:
         *front, table = student.layers
@@ -68,13 +68,12 @@ class Finisher:
         if front:
             inputs = np.array([front[0] @ with_ones(batch) for batch in inputs])
         lessons, router = Lessons(inputs, np.asarray(self.lessons.targets[:_ROUTED_BATCHES])), None
-        branches = [branch for branch in trunk.branches if isinstance(branch, Routed)]
-        most_splits = max(branch.table_bytes for branch in branches) // self.sizes.split(rank)
-        for branch, clock in zip(branches, clocks, strict=True):
+        most_splits = max(branch.table_bytes for branch in trunk.routed) // self.sizes.split(rank)
+        for branch, clock in zip(trunk.routed, clocks, strict=False):
             if not clock.left:
                 return
             router = router or grow_router(rows, lessons, 2 * most_splits)
-            room = branch.table_bytes - len(table) * self.sizes.shared_row(rank)
+            room = branch.table_bytes - len(table) * self.sizes.shared_row(rank, 8)
             cut = best_cut(router, room, branch.path, self.sizes.split(rank))
             adapted = adapt(rows, cut, lessons, branch.steps, rng, clock)
             yield tree_model(student.with_layers(*front, *adapted.layers), cut, self.space)

@@ -12,10 +12,10 @@ from hcc.train.auto.pruning import with_outputs, with_rank, with_units
 from hcc.train.auto.rows import Rows
 from hcc.train.auto.student import Student, random_student
 
-RATE, _DECAY = 0.04, 0.0015
+RATE, _DECAY = 0.04, 0.002
 _FIRST_EFFORT = 2
 _ROWS_A_CENTRE = 30
-_CENTRE_GAIN = 8.0  # a typical row's logit falls by half of this on the way from its centre
+_CENTRE_GAIN = 8.0  # low, so that rows overlap and each can still find work
 
 
 def costs(ladder: Ladder) -> list[float]:
@@ -71,6 +71,6 @@ def _centres(trunk: Trunk, lessons: Lessons, rows: Rows, rng: np.random.Generato
         found.append(kmeans(members, members[: extra + 1], thresh=1e-2)[0])
     centres = np.vstack(found)
     owners = np.repeat(np.arange(rows.n_classes), [len(own) for own in found])
-    gain = _CENTRE_GAIN / float(points.var(axis=0).sum() / 4 + 1e-3)
+    gain = _CENTRE_GAIN / float(points.var(axis=0).sum() + 1e-3)
     planes = gain * np.column_stack([centres, -np.square(centres).sum(axis=1) / 2])
     return Student((), (False,) * len(front), owners).with_layers(*front, planes)

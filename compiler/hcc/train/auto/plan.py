@@ -13,15 +13,16 @@ from hcc.train.auto.sizes import Sizes
 
 _POWERS = [1 << power for power in range(9, 20)]
 _BUDGETS = sorted([*_POWERS, *(power * 3 // 2 for power in _POWERS)])
-_MOST_UNITS, _MOST_RANK, _MOST_SHARED_ROWS = 720, 64, 2_048
+_MOST_UNITS, _MOST_RANK, _MOST_SHARED_ROWS = 720, 64, 768
 _UNITS_A_RANK = 3
 _PROJECT_FROM, _ONLY_PROJECTED_FROM = 32, 200  # features
 _ROUNDED_BITS, _LARGEST_ROUNDED = 5, 16 << 10
-_SPARE_BYTES = (0, 70, 200)  # other targets and options need more code, and should not fall a whole size for it
+_SPARE_BYTES = (70, 200)  # other targets and options need more code, and should not fall a whole size for it
 _TREE_BUDGETS = [size << 10 for size in (2, 4, 8, 16, 32, 64, 128)]
-_PATHS = (12, 20, 36, 64)  # the most hyperplanes that one prediction may evaluate
+_PATHS = (12, 20, 34, 56)  # the most hyperplanes that one prediction may evaluate
 _TREES_FROM_ROWS = 500
-_ROWS_SHARE = 0.4  # of a tree's bytes
+_ROWS_SHARE = 0.6  # of a tree's bytes
+_SURPLUS, _FLAT_ROWS_A_CLASS = 3, 5
 _ONE_BYTE_INDICES = 256
 _FULL_STEPS, _USUAL_STEP_COST = 3_600, 220.0
 _COST_A_ROW, _MOST_COST = 11e3, 100e6  # in the units of `step_cost`
@@ -36,7 +37,7 @@ class Shape(NamedTuple):
 
 @dataclass(frozen=True)
 class Rounded:
-    """A network pruned from its trunk and finished on a grid."""
+    """A model pruned from its trunk and finished on a grid."""
 
     shape: Shape
     bits: int
@@ -60,15 +61,22 @@ class Trunk:
     shape: Shape
     steps: int
     step_cost: float
-    branches: tuple[Rounded | Routed, ...] = ()
+    routed: tuple[Routed, ...] = ()
+    rounded: tuple[Rounded, ...] = ()
+
+    @property
+    def branch_steps(self) -> list[float]:
+        """With half as many again for pruning or cutting."""
+        return [1.5 * branch.steps for branch in self.routed] + [1.5 * branch.steps for branch in self.rounded]
 
     @property
     def cost(self) -> float:
-        return self.step_cost * (self.steps + 1.5 * sum(branch.steps for branch in self.branches))
+        return self.step_cost * (self.steps + sum(self.branch_steps))
 
     def shortened(self, share: float) -> "Trunk":
-        branches = tuple(replace(branch, steps=ceil(share * branch.steps)) for branch in self.branches)
-        return replace(self, steps=ceil(share * self.steps), branches=branches)
+        routed = tuple(replace(branch, steps=ceil(share * branch.steps)) for branch in self.routed)
+        rounded = tuple(replace(branch, steps=ceil(share * branch.steps)) for branch in self.rounded)
+        return replace(self, steps=ceil(share * self.steps), routed=routed, rounded=rounded)
 
 
 Ladder = tuple[Trunk, ...]
@@ -103,15 +111,18 @@ class Planner:
             return self._network_shape(self.sizes.room(budget, "network", projected), bits, projected)
 
         trunks = [self._trunk("network", shape) for shape in _descending(fitting(size, 8) for size in _BUDGETS)]
+        return self._with_rounded(trunks, lambda budget: fitting(budget, _ROUNDED_BITS))
+
+    def _with_rounded(self, trunks: list[Trunk], fitting: Callable[[int], Shape]) -> Ladder:
         if self.width < self.sizes.n_features or not trunks:
             return tuple(trunks)  # a grid in the working space would be no grid for the features
         budgets = [size for size in _BUDGETS if size <= _LARGEST_ROUNDED]
         budgets += [size - spare for size in _POWERS if size <= 4096 for spare in _SPARE_BYTES]
-        for shape in _descending(fitting(size, _ROUNDED_BITS) for size in budgets):
+        for shape in _descending(map(fitting, budgets)):
             # Counting the trunks that are large enough finds the smallest of them.
             parent = max(0, sum(trunk.shape >= shape for trunk in trunks) - 1)
-            branch = Rounded(shape, _ROUNDED_BITS, self._trunk("network", shape).steps)
-            trunks[parent] = replace(trunks[parent], branches=(*trunks[parent].branches, branch))
+            branch = Rounded(shape, _ROUNDED_BITS, self._trunk(trunks[0].family, shape).steps)
+            trunks[parent] = replace(trunks[parent], rounded=(*trunks[parent].rounded, branch))
         return tuple(trunks)
 
     def _network_shape(self, room: int, bits: int, projected: bool) -> Shape:
@@ -136,21 +147,31 @@ class Planner:
     def _trees(self) -> Ladder:
         classes, features = self.sizes.n_classes, self.sizes.n_features
         rank = min(32, features // 3, 6 + classes // 2) if features > _PROJECT_FROM else 0
-        most = min(self.n_rows // 12, 32 * classes, _MOST_SHARED_ROWS)
+        most = min(self.n_rows // 12, max(12 * classes, 96), _MOST_SHARED_ROWS)
         rooms: dict[int, list[int]] = {}
         for budget in _TREE_BUDGETS:
             room = self.sizes.room(budget, "tree", rank > 0) - self.sizes.projection(rank, 8)
-            rows = min(most, int(_ROWS_SHARE * room / self.sizes.shared_row(rank)))
-            rows = _ONE_BYTE_INDICES if _ONE_BYTE_INDICES < rows < 3 * _ONE_BYTE_INDICES else rows
-            if rows >= classes and len(rooms.setdefault(rows, [])) < 2:
+            rows = min(most, int(_ROWS_SHARE * room / self.sizes.shared_row(rank, 8)))
+            rows = _ONE_BYTE_INDICES if _ONE_BYTE_INDICES < rows < 2 * _ONE_BYTE_INDICES else rows
+            if rows >= classes and len(rooms.setdefault(rows, [])) < 2 + (budget <= 32 << 10):
                 rooms[rows].append(room)
         trunks = []
         for rows in sorted(rooms, reverse=True):
             trunk = self._trunk("tree", Shape(rank, rows))
             paths = [path for path in _PATHS if path < 0.7 * rows] or _PATHS[:1]
-            branches = [Routed(room, path, trunk.steps // 4) for room in rooms[rows] for path in paths]
-            trunks.append(replace(trunk, branches=tuple(branches)))
-        return tuple(trunks)
+            branches = [Routed(room, path, trunk.steps // 5) for room in rooms[rows] for path in paths]
+            trunks.append(replace(trunk, routed=tuple(branches)))
+        if not trunks:
+            return ()
+        # Many rows end up never winning, so it pays to start with too many and keep the best.
+        surplus = self._trunk("tree", Shape(rank, _SURPLUS * trunks[0].shape.units))
+
+        def flat(budget: int) -> Shape:
+            room = self.sizes.room(budget, "linear", rank > 0) - self.sizes.projection(rank, _ROUNDED_BITS)
+            rows = room // self.sizes.shared_row(rank, _ROUNDED_BITS)
+            return Shape(rank, rows if _FLAT_ROWS_A_CLASS * classes <= rows <= 1.5 * most else 0)
+
+        return self._with_rounded([surplus, *trunks], flat)
 
     def _trunk(self, family: str, shape: Shape, effort: float = 1.0) -> Trunk:
         widths = (self.width, shape.rank, shape.units, self.sizes.n_classes if family == "network" else 0)

@@ -57,7 +57,9 @@ def with_outputs(student: Student, count: int, inputs: Floats) -> Student:
         missed = (mass - (mass - chances) / (1.000001 - chances)).sum(axis=1)
         # Twins each look useless while the other is there, so a class loses at most one row a round.
         weakest = np.lexsort((missed, owners))[firsts][np.bincount(owners) > 1]
-        dropped = weakest[np.argsort(missed[weakest])][: min(len(owners) - count, max(1, len(firsts) // 2))]
+        weakest = weakest[np.argsort(missed[weakest])][: len(owners) - count]
+        bar = np.sort(missed)[(len(owners) - count) // 2]
+        dropped = weakest[: max(1, int(np.sum(missed[weakest] <= bar)))]
         student = replace(student, owners=np.delete(owners, dropped)).with_layers(
             *student.layers[:-1], np.delete(student.layers[-1], dropped, axis=0)
         )

@@ -17,7 +17,7 @@ from hcc.train.auto.rows import Rows
 from hcc.train.auto.space import Space
 from hcc.train.auto.teacher import Teacher
 
-_COPIES, _MOST_PROBES, _MOST_CELLS = 10, 12_000, 2_000_000
+_COPIES, _MOST_PROBES, _MOST_CELLS = 20, 20_000, 3_000_000
 _TIE_BREAK = 0.15
 
 
@@ -29,23 +29,21 @@ class Marks:
 
 @dataclass(frozen=True, eq=False)
 class Exam:
-    """A fold's held-out rows and noisy copies of them, as raw features, with the teacher's view of the copies."""
+    """Noisy copies of a fold's held-out rows and then the rows, all raw; and the teacher's view of the copies."""
 
     features: Floats
-    probes: Floats
     chances: Floats
 
     def marks(self, model: Model) -> Marks:
-        answers = run_float(model, self.probes).classes
-        agreement = float(self.chances[answers, np.arange(len(answers))].mean())
-        return Marks(run_float(model, self.features).classes, agreement)
+        answers, count = run_float(model, self.features).classes, self.chances.shape[1]
+        return Marks(answers[count:], float(self.chances[answers[:count], np.arange(count)].mean()))
 
 
 def set_exam(features: Floats, rows: Rows, space: Space, teacher: Teacher, noise: float, seed: int) -> Exam:
     count = min(_COPIES * len(rows), _MOST_PROBES, _MOST_CELLS // max(features.shape[1], rows.n_classes))
     probes = noisy_copies(rows, count, noise / 2, np.random.default_rng(seed))
     chances = np.hstack([teacher.chances(part) for part in np.array_split(probes, -(-count // 1_000), axis=1)])
-    return Exam(features, space.features(probes.T), chances)
+    return Exam(np.vstack([space.features(probes.T), features]), chances)
 
 
 def smoothed(accuracies: Floats, agreements: Floats) -> Floats:

@@ -29,8 +29,8 @@ class Sizes:
     def linear(self, rank: int) -> int:
         return self.projection(rank, 8) + self.n_classes * _row(rank or self.n_features, 8)
 
-    def shared_row(self, rank: int) -> int:
-        return _row(rank or self.n_features, 8) + 1
+    def shared_row(self, rank: int, bits: int) -> int:
+        return _row(rank or self.n_features, bits) + 1
 
     def split(self, rank: int) -> int:
         """With the head of the one more list that it makes."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,14 @@ from hcc.train.problem import Problem
 
 _KERNEL_ROWS = 4_000
 _DEEP_FROM_ROWS = 2_000
-_MOST_COST = 15e6  # of one network, in the units of `step_cost`
+_DEEP_NETWORKS = (((168, 152), 0.85), ((152, 168), 1.15))  # hidden units, and noise against the chosen level
+_MOST_COST = 7e6  # of one network, in the units of `step_cost`
+
+
+class _Network(NamedTuple):
+    hidden: tuple[int, ...]
+    steps: int
+    noise: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +47,14 @@ def own_teachers(problem: Problem, settings: Settings, trainings: Sequence[Rows]
     count, width = len(trainings[0]), trainings[0].width
     brief = int(np.clip(2 * count, 40, 500))
     # Where classes overlap, a network that stops early beats one that has time to learn the rows by heart.
-    networks: list[tuple[tuple[int, ...], int]] = [((int(np.clip(count // 2, 16, 320)),), brief)]
-    networks += [((224, 224), brief + count // 3)] if count >= _DEEP_FROM_ROWS else []
+    networks = [_Network((int(np.clip(count // 2, 16, 320)),), brief, settings.noise)]
+    if count >= _DEEP_FROM_ROWS:
+        networks += [_Network(hidden, brief + count // 4, more * settings.noise) for hidden, more in _DEEP_NETWORKS]
     tasks: list[Task[Expert]] = []
-    for hidden, wanted in reversed(networks):
+    for hidden, wanted, noise in reversed(networks):
         cost = step_cost((width, *hidden, problem.n_classes))
         steps = int(min(wanted, _MOST_COST / cost))
-        tasks += [Task(_network, (rows, hidden, settings, steps, problem.seed), steps * cost) for rows in trainings]
+        tasks += [Task(_network, (rows, hidden, noise, steps, problem.seed), steps * cost) for rows in trainings]
     tasks += [Task(_kernel, (rows, settings), 60.0 * min(count, _KERNEL_ROWS)) for rows in trainings]
     experts = run_tasks(problem, "Fitting the teacher", tasks, clock)
     experts += [discriminant(rows, settings.shrinkage) for rows in trainings]
@@ -68,8 +76,8 @@ def _blended(problem: Problem, space: Space, panels: Sequence[Sequence[Expert]])
     return [Teacher(tuple(panel), gains) for panel in panels]
 
 
-def _network(rows: Rows, hidden: tuple[int, ...], settings: Settings, steps: int, seed: int, clock: Clock) -> Expert:
-    return noisy_network(rows, hidden, settings.noise, steps, clock, seed)
+def _network(rows: Rows, hidden: tuple[int, ...], noise: float, steps: int, seed: int, clock: Clock) -> Expert:
+    return noisy_network(rows, hidden, noise, steps, clock, seed)
 
 
 def _kernel(rows: Rows, settings: Settings, clock: Clock) -> Expert:
