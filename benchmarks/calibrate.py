@@ -3,7 +3,8 @@
     python -m benchmarks.calibrate [--targets cortex-m4 avr] [--builds 200] [--keep DIR]
 
 Run it after any change to the runtime's C. For each target, a regression prices the terms of hcc.search.terms. Each
-variant of a kernel then gets a margin: its worst underestimate, on builds in the fit or held out from it, and a little more.
+variant of a kernel then gets a margin: its worst underestimate, on builds in the fit or held out from it, and a
+little more.
 """
 
 import argparse

@@ -11,6 +11,7 @@ from hcc.ir.nodes import Committee, Node
 BIT_WIDTHS = (2, 3, 4, 5, 6, 7, 8, 16)
 INPUT_LIMIT = 32767
 WIDE_SHIFT = 8  # 16-bit weights are 8-bit weights with this many fraction bits, which each product drops
+TIE_BREAK_SHIFT = 10  # lets a vote among 1,024 classes add up its scores in 32 bits
 GAIN_BITS = 8  # a sum gives up this many bits to make room for its row's gain
 
 # A committee's curve takes scores in 1/1024ths, from -4 to 4, and gives responses in 1/4096ths.

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from hcc.ir.arrays import Ints
 from hcc.ir.nodes import Argmax, Node, Split
-from hcc.ir.quantized import CURVE, Extras, IntegerCommittee, Layer, QuantizedModel
+from hcc.ir.quantized import CURVE, TIE_BREAK_SHIFT, Extras, IntegerCommittee, Layer, QuantizedModel
 from hcc.ir.shape import SELFTESTS, Shape
 from hcc.ir.structure import KINDS, LIST_KINDS
 
@@ -43,7 +43,7 @@ def lay_out(model: QuantizedModel, shape: Shape, extras: Extras) -> Layout:
     packer.nodes(model.nodes, order)
     packer.extras(extras, order)
     packer.names()
-    tables = {name: np.asarray(packer.tables[name], dtype=np.int64).ravel() for name in shape.tables}
+    tables: dict[str, Ints] = {name: np.asarray(packer.tables[name], dtype=np.int64).ravel() for name in shape.tables}
     for name, spec in shape.tables.items():
         limits = np.iinfo(spec.ctype.removesuffix("_t").replace("char", "uint8"))
         values = tables[name]
@@ -85,7 +85,7 @@ class _Packer:
 
     def _layer(self, layer: Layer, weights: str, biases: str, prefix: str) -> None:
         count, length = layer.weights.shape
-        stored = layer.weights.astype(np.int64) + self.constants.get("WEIGHT_OFFSET", 0)
+        stored: Ints = layer.weights.astype(np.int64) + self.constants.get("WEIGHT_OFFSET", 0)
         if layer.bits < 8:
             bits = np.unpackbits(stored.astype(np.uint8)[..., None], axis=2)[..., -layer.bits :]
             stored = np.packbits(bits.reshape(count, -1), axis=1)
@@ -128,6 +128,9 @@ class _Packer:
             }
         if structure.has("vote"):
             self.constants["MOST_VOTERS"] = structure.most_voters
+        if structure.tie_sums:
+            largest_share = (self.bounds["a sum over a row of weights"] >> TIE_BREAK_SHIFT) + 1
+            self.bounds["a class's sum in a vote"] = largest_share * (structure.most_voters - 1)
         if committees := [node for node in lists if isinstance(node, IntegerCommittee)]:
             self._committees(committees, lists[: -len(committees)])
 

@@ -30,7 +30,7 @@ class Signal:
     @cached_property
     def feedback(self) -> list[Floats]:
         """For each span of columns, how a column's rounding error is best made up for by the columns after it."""
-        factors = []
+        factors: list[Floats] = []
         for start in range(0, len(self.units), _FEEDBACK_SPAN):
             span = self.integers[:, start : start + _FEEDBACK_SPAN]
             centred = span - span.mean(axis=0)
@@ -85,7 +85,7 @@ def round_layer(rows: Rows, signal: Signal, bits: int, steps: Floats) -> Layer:
     exact = rows.weights / steps[:, None] / unit
     limit = round(_largest_weight(bits) / unit)
     plain = np.clip(np.round(exact), -limit, limit)
-    weights = plain
+    weights: Floats = plain
     if bits < 16 and np.abs(exact - plain).max() > 1e-3:
         weights = _round_with_feedback(exact, signal, limit)
         too_long = np.abs(weights).sum(axis=1) > _LARGEST_ROW_SUM

@@ -40,7 +40,7 @@ def findings(search: Search, choice: Choice, record: Record, parity: Parity, on_
         worst_instructions=max(plan.cost.time, run.worst_instructions if run else 0),
         parity=parity,
         warnings=tuple(_warnings(search, record, parity, on_targets)),
-        next_step=step and (step.cost.flash, step.candidate.accuracy),
+        next_step=None if step is None else (step.cost.flash, step.candidate.accuracy),
     )
 
 

@@ -13,6 +13,7 @@ from hcc.ir.quantized import (
     GAIN_BITS,
     INPUT_LIMIT,
     SCORE_ONE,
+    TIE_BREAK_SHIFT,
     WIDE_SHIFT,
     Hierarchy,
     InputStage,
@@ -22,8 +23,6 @@ from hcc.ir.quantized import (
     QuantizedModel,
 )
 from hcc.reference.walk import Outcome, walk
-
-TIE_BREAK_SHIFT = 10  # lets a vote among 1,024 classes add up its scores in 32 bits
 
 
 def as_float32(features: ArrayLike) -> Floats:

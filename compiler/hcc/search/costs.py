@@ -48,7 +48,7 @@ class Cost:
         for prices in self._prices("time"):
             slowest_path = (paths[:, occurring] @ [_total(events[event], prices) for event in occurring]).max()
             bounds.append((_total(fixed, prices) + slowest_path) * prices[self._margin])
-        return math.ceil(max(bounds))
+        return math.ceil(float(max(bounds)))
 
     @property
     def _margin(self) -> str:

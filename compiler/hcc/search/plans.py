@@ -53,7 +53,8 @@ class Planner:
         key, options = (id(candidate), bits), self.options
         if key not in self._plans:
             shapes = (
-                self.shape(candidate, bits, k) for k in kernels_for(bits, options.target and options.target.kernel)
+                self.shape(candidate, bits, k)
+                for k in kernels_for(bits, options.target.kernel if options.target else None)
             )
             self._plans[key] = [Plan(candidate, Cost(shape, options.promised_targets)) for shape in shapes]
         return self._plans[key]

@@ -97,11 +97,12 @@ class Planner:
         return [tuple(trunk.shortened(share) for trunk in ladder) for ladder in ladders]
 
     def _ladders(self) -> list[Ladder]:
-        features = self.sizes.n_features
+        classes, features = self.sizes.n_classes, self.sizes.n_features
+        worth_projecting = features >= np.clip(2 * classes, _PROJECT_FROM, _ONLY_PROJECTED_FROM)
         ladders = [
             self._trees() if self.n_rows >= _TREES_FROM_ROWS else (),
             self._networks(projected=False) if features < _ONLY_PROJECTED_FROM else (),
-            self._networks(projected=True) if features >= _PROJECT_FROM else (),
+            self._networks(projected=True) if worth_projecting else (),
             self._linear(),
         ]
         return [ladder for ladder in ladders if ladder]
@@ -148,6 +149,7 @@ class Planner:
         classes, features = self.sizes.n_classes, self.sizes.n_features
         rank = min(32, features // 3, 6 + classes // 2) if features > _PROJECT_FROM else 0
         most = min(self.n_rows // 12, max(12 * classes, 96), _MOST_SHARED_ROWS)
+        effort = 0.5 if rank else 1.0  # a projection outweighs what a better tree would save
         rooms: dict[int, list[int]] = {}
         for budget in _TREE_BUDGETS:
             room = self.sizes.room(budget, "tree", rank > 0) - self.sizes.projection(rank, 8)
@@ -157,14 +159,14 @@ class Planner:
                 rooms[rows].append(room)
         trunks = []
         for rows in sorted(rooms, reverse=True):
-            trunk = self._trunk("tree", Shape(rank, rows))
+            trunk = self._trunk("tree", Shape(rank, rows), effort)
             paths = [path for path in _PATHS if path < 0.7 * rows] or _PATHS[:1]
             branches = [Routed(room, path, trunk.steps // 5) for room in rooms[rows] for path in paths]
             trunks.append(replace(trunk, routed=tuple(branches)))
         if not trunks:
             return ()
         # Many rows end up never winning, so it pays to start with too many and keep the best.
-        surplus = self._trunk("tree", Shape(rank, _SURPLUS * trunks[0].shape.units))
+        surplus = self._trunk("tree", Shape(rank, _SURPLUS * trunks[0].shape.units), effort)
 
         def flat(budget: int) -> Shape:
             room = self.sizes.room(budget, "linear", rank > 0) - self.sizes.projection(rank, _ROUNDED_BITS)

@@ -48,9 +48,8 @@ def grow_router(rows: Student, lessons: Lessons, most_leaves: int) -> Router:
         if divides:
             members += [samples[first], samples[~first]]
             depths += [depths[node] + 1] * 2
-    ends = ends.reshape(len(lessons.inputs), -1)
-    children = np.array(first_child)
-    return Router(np.array(planes), children, np.array(depths), _worth(rows, lessons, ends, children), ends)
+    children, by_batch = np.array(first_child), ends.reshape(len(lessons.inputs), -1)
+    return Router(np.array(planes), children, np.array(depths), _worth(rows, lessons, by_batch, children), by_batch)
 
 
 def _plane(points: Floats, winners: Ints) -> Floats:

@@ -80,7 +80,7 @@ class Student:
             if barred is not None:  # a class with no output in the running teaches nothing
                 targets = targets * (mass > 1e-12)
             error *= (targets.sum(axis=0) - targets / mass)[self.owners]
-        gradients = [error @ seen[-1].T]
+        gradients: list[Floats] = [error @ seen[-1].T]
         for position in range(len(self.layers) - 1, 0, -1):
             error = self.layers[position][:, :-1].T @ error
             if self.rectified[position - 1]:

@@ -1,0 +1,1 @@
+"""hcc beside other tools on Letter. Start at `__main__`."""

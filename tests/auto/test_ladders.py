@@ -1,0 +1,83 @@
+"""One fit of a part of Letter, and what it must hold."""
+
+import numpy as np
+import pytest
+
+from hcc import AutoClassifier, compile_model
+from hcc.reference.floating import run_float
+from hcc.train.auto.plan import Planner
+from hcc.train.auto.sizes import Sizes
+from tests.support import needs
+from tests.train.data_sets import letter
+
+LETTERS = list("BDEHKOQR")  # ones that are confused with each other
+
+
+def some_letters(name, rows):
+    X, y = letter(name)
+    return X[np.isin(y, LETTERS)][:rows], y[np.isin(y, LETTERS)][:rows]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return AutoClassifier().fit(*some_letters("train", 1_000), validation=some_letters("test", 600))
+
+
+@pytest.fixture(scope="module")
+def unseen():
+    X, y = some_letters("test", 2_400)
+    return X[600:], y[600:]
+
+
+def accuracy(model, member, rows):
+    return np.mean(model.classes_[run_float(member.model, rows[0]).classes] == rows[1])
+
+
+def test_networks_and_trees_pass_the_published_models(model, unseen):
+    best = {member.family: member for member in sorted(model.candidates_.members, key=lambda member: member.accuracy)}
+    scores = {family: accuracy(model, member, unseen) for family, member in best.items()}
+    assert scores.keys() == {"network", "tree", "linear", "bhcd"}
+    assert min(scores["network"], scores["tree"]) > max(scores["bhcd"], scores["linear"]) + 0.05
+
+
+def test_stored_accuracies_hold_on_other_rows(model, unseen):
+    for member in model.candidates_.members:
+        assert member.accuracy == pytest.approx(accuracy(model, member, unseen), abs=0.05)
+
+
+def test_every_path_of_a_tree_keeps_to_a_cap(model):
+    def longest(nodes, index=0):
+        node = nodes[index]
+        below = [longest(nodes, child) for child in node.children if child >= 0]
+        return len(getattr(node, "rows", [0])) + max(below, default=0)
+
+    trees = [member.model.nodes for member in model.candidates_.members if member.family == "tree"]
+    paths = [longest(nodes) for nodes in trees if len(nodes) > 1]
+    assert min(paths) <= 12
+    assert 12 < max(paths) <= 56
+
+
+@needs("gcc")
+def test_a_small_budget_is_filled_with_weights_as_they_were_trained(model, unseen):
+    facts = compile_model(model, budget="1KB", target="cortex-m0plus", test=unseen).summary
+    assert facts["bit_exact"]
+    assert 0.8 * 1024 < facts["flash_bytes"] <= 1024
+    assert facts["accuracy"] > 0.85
+
+
+@needs("gcc")
+def test_an_instruction_limit_picks_a_tree(model, unseen):
+    facts = compile_model(model, budget="16KB", target="cortex-m4", max_instructions=1_500, test=unseen).summary
+    assert facts["family"] == "tree"
+    assert facts["accuracy"] > 0.85
+
+
+@pytest.mark.parametrize("rows", [2, 200, 5_000, 200_000])
+@pytest.mark.parametrize(("features", "classes"), [(1, 2), (16, 26), (64, 2), (784, 116), (16_000, 3), (8, 10_000)])
+def test_ladders_only_shrink_and_their_effort_is_bounded(rows, features, classes):
+    ladders = Planner(Sizes(features, classes, 4 * classes), max(rows, classes), min(features, 160), passes=2).ladders()
+    assert "linear" in [ladder[0].family for ladder in ladders]
+    for ladder in ladders:
+        shapes = [trunk.shape for trunk in ladder if ladder[0].family != "linear" or trunk.shape.rank]
+        assert shapes == sorted(shapes, reverse=True)
+    assert 2 * sum(trunk.cost for ladder in ladders for trunk in ladder) < 2e8

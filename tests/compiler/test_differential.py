@@ -1,0 +1,76 @@
+"""A quick share of benchmarks/differential.py, and the proof that it can fail."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+from hcc.ir.kernels import kernels_for
+from hcc.ir.shape import EXTRAS
+from hcc.targets import TARGETS
+from tests.differential import LANGUAGES, SANITIZERS, host_mismatches, target_mismatches
+from tests.models import random_model
+from tests.random_builds import make_case, random_case
+from tests.support import EMULATED_TARGETS, needs
+
+TUNED = sorted({target.kernel for target in TARGETS.values() if target.kernel})
+EVERY_NODE = [
+    ("split", "committee", "ddag", "vote", "argmax"),
+    ("split", "shortlist"),
+    ("network",),
+]
+
+
+@pytest.mark.parametrize("compiler", [pytest.param(name, marks=needs(name)) for name in LANGUAGES])
+@pytest.mark.parametrize("level", range(4))
+def test_random_builds_equal_the_reference_on_the_host(compiler, level, tmp_path):
+    for turn, checks in enumerate(([], SANITIZERS)):
+        seed = 100 * list(LANGUAGES).index(compiler) + 10 * level + turn
+        case = random_case(seed, TUNED[(level + turn) % len(TUNED)], most_weights=3000)
+        assert host_mismatches(case, tmp_path, compiler, [f"-O{level}", *checks]) == 0
+
+
+@pytest.mark.parametrize("target", EMULATED_TARGETS)
+def test_every_node_kind_and_width_equals_the_reference_on_every_target(target, tmp_path):
+    seen = set()
+    widths = [(bits, kernel) for bits in (8, 4, 16) for kernel in kernels_for(bits, target.kernel)]
+    for number, kinds in enumerate(EVERY_NODE):
+        model = random_model(7, kinds, n_features=19 + number, n_classes=40, rank=[None, 5, None][number], hidden=18)
+        packed = [(bits, kernels_for(bits, None)[0]) for bits in [(2, 5), (3, 6), (7,)][number]]
+        for bits, kernel in widths + packed:
+            case = make_case(model, bits, kernel)
+            seen |= set(case.shape.structure.kinds)
+            assert target_mismatches(case, tmp_path, target, count=16) == 0, (kinds, bits, kernel.name)
+    assert seen == {"split", "ddag", "vote", "argmax", "committee", "shortlist", "network"}
+
+
+@pytest.mark.parametrize("target", EMULATED_TARGETS)
+def test_a_file_made_for_one_target_runs_on_any_other(target, tmp_path):
+    for tuned in TUNED:
+        case = make_case(random_model(1, n_features=18), kernel=kernels_for(8, tuned)[-1])
+        assert target_mismatches(case, tmp_path, target, count=12) == 0, tuned
+
+
+@needs("gcc")
+@pytest.mark.parametrize("kinds", EVERY_NODE, ids=lambda kinds: kinds[-1])
+def test_extras_equal_the_reference(kinds, tmp_path):
+    case = make_case(random_model(7, kinds, n_classes=40, scaling="offset"), extras=EXTRAS)
+    assert host_mismatches(case, tmp_path, "gcc", ["-O1", *SANITIZERS], count=300) == 0
+
+
+@needs("gcc")
+@pytest.mark.parametrize(
+    ("pattern", "change"),
+    [
+        (r"(m_weights\[\d+\] = \{\s+-?)(\d+)", lambda found: found[1] + str(int(found[2]) ^ 1)),
+        (r"(M_GAIN_SHIFT )(\d+)", lambda found: found[1] + str(int(found[2]) + 1)),
+        (r"(m_list_rows\[\d+\] = \{\s+)(\d+)", lambda found: found[1] + str(int(found[2]) + 1)),
+    ],
+    ids=["flipped weight", "wrong shift", "index off by one"],
+)
+def test_a_small_fault_is_caught(pattern, change, tmp_path):
+    case = make_case(random_model(3, ("committee", "argmax"), n_classes=12))
+    broken = replace(case, source=re.sub(pattern, change, case.source, count=1))
+    assert broken.source != case.source
+    assert host_mismatches(case, tmp_path, "gcc", ["-O1"]) == 0
+    assert host_mismatches(broken, tmp_path, "gcc", ["-O1"]) > 0

@@ -1,0 +1,83 @@
+"""Static analysis of sample outputs."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from hcc.ir.kernels import KERNELS
+from tests.models import random_model
+from tests.random_builds import make_case
+from tests.support import needs
+
+SAMPLES = {
+    "bhcd": (("split", "ddag"), 8, "loop", {"scaling": "offset"}),
+    "tree": (("split", "shortlist"), 8, "unrolled", {"n_features": 18}),
+    "network": (("network",), 5, "packed", {"hidden": 6, "rank": 3}),
+    "erhc": (("committee", "argmax"), 4, "nibble", {}),
+    "vote": (("vote",), 16, "wide", {}),
+}
+# Any bits at all may come in, as floats or as 16-bit inputs.
+DRIVER = """
+#include "m.c"
+volatile int16_t any_input;
+volatile uint32_t any_bits;
+volatile int any_index;
+int main(void)
+{
+    union { float values[M_N_FEATURES]; uint32_t bits[M_N_FEATURES]; } features;
+    m_input_t input[M_N_FEATURES];
+    for (int i = 0; i < M_N_FEATURES; i++) {
+        features.bits[i] = any_bits;
+        input[i] = any_input;
+    }
+    if (any_index) {
+        m_label(any_index);
+        return 0;
+    }
+    return any_index ? m_predict(features.values) : m_predict_q(input);
+}
+"""
+
+
+def sample(name, folder, **more):
+    kinds, bits, kernel, shape = SAMPLES[name]
+    model = random_model(2, kinds, **({"n_features": 5, "n_classes": 7} | shape))
+    return make_case(model, bits, KERNELS[kernel], **more).write(folder)
+
+
+def eva_alarms(folder):
+    (folder / "driver.c").write_text(DRIVER)
+    settings = ["-eva", "-eva-min-loop-unroll", "40", "-eva-slevel", "20000", "-eva-split-return", "full"]
+    settings += ["-eva-slevel-function", "m_quantize:0", "-eva-ilevel", "256", "-warn-special-float", "none"]
+    # Shifts and casts of negative numbers are defined by the compiler; the file checks that at build time.
+    command = ["frama-c", *settings, "-no-warn-right-shift-negative", "-eva-no-print", "driver.c"]
+    report = subprocess.run(
+        command, cwd=folder, env=os.environ | {"PWD": str(folder)}, capture_output=True, text=True, check=True
+    ).stdout
+    return int(re.search(r"(\d+) alarms? generated", report)[1]), report
+
+
+@needs("frama-c")
+@pytest.mark.parametrize("name", SAMPLES)
+def test_eva_proves_the_absence_of_run_time_errors(name, tmp_path):
+    sample(name, tmp_path)
+    alarms, report = eva_alarms(tmp_path)
+    assert alarms == 0, "\n".join(re.findall(r".*eva:alarm.*\n.*", report))
+
+
+@needs("frama-c")
+def test_eva_finds_an_overflow_that_is_put_in(tmp_path):
+    source = sample("bhcd", tmp_path)
+    source.write_text(re.sub(r"(M_ROW_BIAS_UNIT INT32_C\()\d+", r"\g<1>1000000", source.read_text()))
+    assert eva_alarms(tmp_path)[0] > 0
+
+
+@needs("cppcheck")
+@pytest.mark.parametrize("name", SAMPLES)
+def test_cppcheck_is_clean(name, tmp_path):
+    source = sample(name, tmp_path, extras=("confidence", "hierarchy", "int-input", "selftest"))
+    checks = "--enable=warning,style,performance,portability"
+    done = subprocess.run(["cppcheck", "-q", checks, "--std=c99", source], capture_output=True, text=True, check=True)
+    assert done.stderr == ""
