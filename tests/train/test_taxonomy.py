@@ -69,6 +69,19 @@ def test_file_forms(text, tmp_path):
     assert paths(tmp_path / "t.csv") == PATHS
 
 
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (2, 0, 1)])
+def test_level_columns_may_start_at_the_leaves(order, tmp_path):
+    expected = ["animal/bird/owl", "animal/bird/tit", "animal/cat/lion"]
+    rows = [path.split("/") for path in ["kingdom/family/species", *expected]]
+    (tmp_path / "t.csv").write_text("".join(",".join(row[level] for level in order) + "\n" for row in rows))
+    assert paths(tmp_path / "t.csv", ["owl", "tit", "lion"]) == expected
+
+
+def test_an_accent_is_the_same_however_it_is_encoded(tmp_path):
+    (tmp_path / "t.csv").write_text("parent,child\nb\u00eate,owl\nbe\u0302te,he\u0301ron\n", "utf-8")
+    assert paths(tmp_path / "t.csv", ["owl", "he\u0301ron"]) == ["b\u00eate/owl", "b\u00eate/he\u0301ron"]
+
+
 def test_json(tmp_path):
     (tmp_path / "t.json").write_text(json.dumps(NESTED))
     assert paths(str(tmp_path / "t.json")) == PATHS

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ def read_taxonomy(path: Path) -> Any:
     require_readable(path)
     limits.require_at_most(path.stat().st_size, _MOST_BYTES, f"bytes in {path}", "Is it the taxonomy?")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))  # "é" has two encodings
         if "\0" in text:
             raise UnicodeError
         return json.loads(text) if path.suffix.lower() == ".json" else _from_lines(text.split("\n"), path)
@@ -57,7 +58,7 @@ def _from_lines(lines: list[str], path: Path) -> Any:
     for rows in tables:
         names = [[cell for cell in row if cell] for row in rows if any(row)]
         if 2 * sum(len(row) > 1 for row in names) > len(filled):
-            return [(*["", *row][-2:],) for row in names] if max(map(len, names)) == 2 else nest(names)
+            return [(*["", *row][-2:],) for row in names] if max(map(len, names)) == 2 else nest(_top_first(names))
     names_or_paths = [_cells([line.strip(_SEPARATORS + " ")], "\t")[0][0] for line in filled]
     if any("/" in name or ">" in name for name in names_or_paths):
         return names_or_paths
@@ -71,6 +72,14 @@ def _from_lines(lines: list[str], path: Path) -> Any:
 def _cells(lines: list[str], separator: str) -> list[Row]:
     rows = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
     return [[cell.strip() for cell in row] for row in rows]
+
+
+def _top_first(rows: list[Row]) -> list[Row]:
+    """A first column with no repeat groups nothing. Then the levels go by their number of names, fewest first."""
+    if len(set(map(len, rows))) > 1 or len({row[0] for row in rows}) < len(rows):
+        return rows
+    levels = sorted(zip(*rows, strict=True), key=lambda names: len(set(names)))
+    return [list(row) for row in zip(*levels, strict=True)]
 
 
 def _under_header(rows: list[Row], header: int, path: Path) -> list[tuple[str, str]]:
