@@ -1,6 +1,6 @@
 """How closely the C of five imported scikit-learn models follows their own `predict`.
 
-    python benchmarks/imported.py [--data DIR] [--keep DIR] [SET ...]
+    python -m benchmarks.imported [--target NAME] [--data DIR] [--keep DIR] [SET ...]
 
 Each set is a folder with train.csv and test.csv, gzipped or not. With --keep, the C files stay there, each beside a
 copy of the test rows that has scikit-learn's answers as its labels.
@@ -35,7 +35,7 @@ def models():
     }
 
 
-def measure(folder, output):
+def measure(folder, output, target):
     train_file, test_file = (next(folder.glob(f"{part}.csv*")) for part in ("train", "test"))
     train, test = (pd.read_csv(path, dtype={"label": str}, index_col="label") for path in (train_file, test_file))
     for kind, model in models().items():
@@ -43,7 +43,7 @@ def measure(folder, output):
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             joblib.dump(model.fit(train, train.index), output / f"{name}.joblib")
         try:
-            build = hcc.compile_model(output / f"{name}.joblib", data=train_file, test=test_file)
+            build = hcc.compile_model(output / f"{name}.joblib", data=train_file, test=test_file, target=target)
         except hcc.ParityError as error:
             print(f"| {folder.name} | {kind} | {error} |")
             continue
@@ -61,6 +61,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sets", nargs="*", default=["letter"])
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[1] / "examples")
+    parser.add_argument("--target", default="cortex-m4")
     parser.add_argument("--keep", type=Path)
     arguments = parser.parse_args()
     print("| Set | Model | scikit-learn | C | Agreement | Bits | Flash, B |\n|---|---|---|---|---|---|---|")
@@ -68,7 +69,7 @@ def main():
         output = arguments.keep or Path(scratch)
         output.mkdir(parents=True, exist_ok=True)
         for name in arguments.sets:
-            measure(arguments.data / name, output)
+            measure(arguments.data / name, output, arguments.target)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """CPU time and peak memory of reading CSV files, at usual sizes, at ten times those, and past the limits.
 
-    python benchmarks/reading.py
+    python -m benchmarks.reading
 
 Each file is read in a fresh process, under a cap of 3 GB. Needs Linux.
 """
