@@ -12,15 +12,16 @@ from benchmarks.peers.network import Network
 from benchmarks.peers.program import Program, from_floats, from_integers
 
 
-def emlearn_trees(model, method) -> Program:
-    """`inline` writes branches, which are faster; `loadable` writes a table of nodes, which takes only int16_t."""
+def emlearn_trees(model) -> Program:
+    """Inline branches on bytes, which are faster than its table of nodes. A lone tree is called with no vote."""
     model = copy.deepcopy(model)
-    for tree in getattr(model, "estimators_", [model]):
+    trees = getattr(model, "estimators_", [model])
+    for tree in trees:
         # emlearn tests x < int(t), where scikit-learn means x <= t.
         tree.tree_.threshold[:] = np.floor(tree.tree_.threshold) + 1
-    ctype = "uint8_t" if method == "inline" else "int16_t"
-    code = emlearn.convert(model, method=method, dtype=ctype).save(name="peer")
-    return from_integers(code, ctype, f"peer_predict(input, {model.n_features_in_})", (emlearn.includedir,))
+    code = emlearn.convert(model, method="inline", dtype="uint8_t").save(name="peer")
+    function = "peer_predict" if len(trees) > 1 else "peer_tree_0"
+    return from_integers(code, "uint8_t", f"{function}(input, {model.n_features_in_})", (emlearn.includedir,))
 
 
 def emlearn_network(network: Network) -> Program:
@@ -44,5 +45,5 @@ def m2cgen_model(model) -> Program:
 
 def micromlgen_model(model) -> Program:
     """Its `attiny` form keeps weights as floats, where the default passes doubles. It needs no C++ library."""
-    code = micromlgen.port(model, classname="Peer", platform="attiny").replace("<cstdarg>", "<stdarg.h>")
+    code = micromlgen.port(model, classname="Peer", platform="attiny").replace("<cstdarg>", "<stdint.h>")
     return from_floats(code, "return Eloquent::ML::Port::Peer().predict((float *)features);", ".cpp")

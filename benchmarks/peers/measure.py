@@ -25,7 +25,6 @@ _INSTRUCTIONS_TO_EMULATE, _ROWS_TO_EMULATE = 20_000_000, (10, 1000)
 @dataclass(frozen=True)
 class Point:
     series: str
-    budget: int | None  # the flash that it was sized for
     setting: str
     core: str
     accuracy: float
@@ -34,11 +33,11 @@ class Point:
     instructions_q: float | None  # the mean, from integers
 
 
-def measure(series, budget, setting, program: Program, cores=CORES) -> list[Point]:
+def measure(series, setting, program: Program, cores=CORES) -> list[Point]:
     X, y = letter().test
     answers = answers_on_host(program, X)
     accuracy = float(np.mean(answers == y))
-    return [Point(series, budget, setting, core, accuracy, *_on_core(program, core, X, answers)) for core in cores]
+    return [Point(series, setting, core, accuracy, *_on_core(program, core, X, answers)) for core in cores]
 
 
 def flash_of(program: Program, core) -> int:
