@@ -135,7 +135,18 @@ def test_trust_admits_a_helper_but_not_a_classifier_that_cannot_be_compiled(path
     assert predict_labels(load_model(path, trust=True), blobs()[0]) == list(model.predict(blobs()[0]))
     joblib.dump(forest.fit(*blobs()), path)
     with pytest.raises(InputError, match=r"cannot compile RandomForestClassifier.*distil"):
-        load_model(path, trust=True)
+        hcc.compile_model(load_model(path, trust=True), data=blobs())
+
+
+def test_a_model_that_cannot_be_compiled_is_distilled_as_its_refusal_says(run_hcc):
+    features, labels = blobs()
+    np.savez("rows.npz", X=features, y=labels.astype(str))
+    joblib.dump(RandomForestClassifier(5, random_state=0).fit(features, labels), "forest.joblib")
+    refused = run_hcc("compile", "forest.joblib", "--data", "rows.npz", "--trust")
+    assert refused.status == 2
+    assert "hcc train DATA --teacher FILE --trust" in refused.err
+    options = "--teacher forest.joblib --trust --time-limit 2 --jobs 1 --json"
+    assert run_hcc("train", "rows.npz", *options.split()).json["accuracy"] > 2 / len(set(labels))
 
 
 @pytest.mark.parametrize("trust", [False, True])

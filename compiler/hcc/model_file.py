@@ -21,6 +21,7 @@ from hcc.files import write_files
 from hcc.importers.convert import source_without_data
 from hcc.importers.imported import Imported
 from hcc.importers.kept_rows import keep_test
+from hcc.importers.refusal import UnsupportedError
 from hcc.importers.steps import flatten
 from hcc.importers.unpickle import unpickle
 from hcc.ir.candidates import Sample
@@ -57,7 +58,7 @@ def save_model(model: Any, path: str | PathLike[str], *, test: Any = None, keep_
 
 
 def load_model(path: str | PathLike[str], *, trust: bool = False) -> Any:
-    """Read a pickle, joblib or ONNX file, and check that hcc can compile it.
+    """Read a pickle, joblib or ONNX file, and check that it holds a fitted classifier.
 
     Only the types that hcc compiles are admitted. With `trust=True` any type is, and the file can run any code.
     """
@@ -65,10 +66,18 @@ def load_model(path: str | PathLike[str], *, trust: bool = False) -> Any:
     require_readable(path)
     try:
         model = _read(path, trust)
-        source_without_data(model)
+        _require_sound(model)
     except HccError as error:
         raise InputError(f"{path}: {error}") from None
     return model
+
+
+def _require_sound(model: Any) -> None:
+    try:
+        source_without_data(model)
+    except UnsupportedError:
+        if not hasattr(model, "classes_"):  # any fitted classifier can be a teacher; compiling refuses it later
+            raise
 
 
 def _read(path: Path, trust: bool) -> Any:

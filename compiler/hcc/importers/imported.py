@@ -22,6 +22,11 @@ class Imported:
     feature_names: tuple[str, ...] | None = None
     taxonomy: Taxonomy | None = None
 
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """With `predict`, this lets it stand for a fitted classifier, as a teacher does."""
+        return self.classes
+
 
 def model_of(n_classes: int, weights: Floats, biases: Floats, *nodes: Node) -> Model:
     width = weights.shape[1]

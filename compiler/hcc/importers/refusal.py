@@ -2,14 +2,15 @@
 
 from hcc.errors import InputError
 
-DISTIL = (
-    "distil it: label your rows with the model's own predictions and run `hcc train` on them, "
-    "or train on the true labels."
-)
+DISTIL = "distil it: run `hcc train DATA --teacher FILE --trust`, where FILE is the model's pickle."
+
+
+class UnsupportedError(InputError):
+    """The model may be sound, but hcc has no nodes for it."""
 
 
 def unsupported(name: str, why: str = "") -> InputError:
-    return InputError(f"hcc cannot compile {name}{why and ': '}{why}. Instead, {DISTIL}")
+    return UnsupportedError(f"hcc cannot compile {name}{why and ': '}{why}. Instead, {DISTIL}")
 
 
 def unfitted(model: object) -> InputError:
