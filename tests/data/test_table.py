@@ -212,6 +212,12 @@ def test_an_unnamed_label_column_is_found_by_its_values(read):
         read("0.5,9,3\n0.7,8,4\n", like=Schema(2, labels=("1", "2")))
 
 
+def test_labels_that_the_model_knows_only_by_number_are_pointed_out(read):
+    table = read("kind,a,b\nowl,0.5,9\ntit,0.7,8\n", like=Schema(2, labels=("0", "1")))
+    assert (table.features.tolist(), table.labels) == ([[0.5, 9], [0.7, 8]], ("owl", "tit"))
+    assert "such as 'owl', are none of the model's, such as '0'" in table.notes[-1]
+
+
 def test_parquet(tmp_path):
     pytest.importorskip("pyarrow")
     frame = pd.DataFrame(FEATURES, columns=["mass", "tilt"], index=[9, 3, 5, 1]).assign(label=pd.Categorical(LABELS))

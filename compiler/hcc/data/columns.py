@@ -128,13 +128,12 @@ def _find_labels(sheet: Sheet, like: Schema, among: list[int], guess: bool) -> i
     known = set(like.labels)
     position = _at_position(sheet, like.label_column or "")
     options = [position] if position in among else among if len(among) < like.n_features else [among[0], among[-1]]
-    if known:
-        holding = [
-            column
-            for column in dict.fromkeys(options)
-            if np.mean([text in known for text in respell(sheet.texts(column), known)]) > 0.5
-        ]
-    else:
+    holding = [
+        column
+        for column in dict.fromkeys(options)
+        if known and np.mean([text in known for text in respell(sheet.texts(column), known)]) > 0.5
+    ]
+    if not holding and (not known or len(among) > like.n_features):  # a model may know its classes only by number
         holding = [column for column in options if column == position or _is_text(sheet, column)]
     return holding[0] if len(holding) == 1 else None
 

@@ -18,7 +18,6 @@ from hcc import limits
 from hcc.data.layout import Layout, find_layout
 from hcc.data.numbers import is_number, to_numbers
 from hcc.data.sheet import Sheet, name_key
-from hcc.data.size import require_table_fits
 from hcc.errors import InputError
 
 _HEAD_LINES = 100
@@ -28,10 +27,15 @@ _TOTALS = {"total", "totals", "grand total", "sum"}
 
 
 def read_delimited(path: Path, expected_names: Collection[str]) -> Sheet:
-    lines = _count_lines(path)
+    for lines in _count_lines(path):  # an endless line is refused before the head is held in memory
+        if lines >= _HEAD_LINES:
+            break
     with _opened(path) as file:
         layout = find_layout(list(islice(file, _HEAD_LINES)), str(path), expected_names)
-    require_table_fits(str(path), lines - layout.skipped, layout.width)
+    for lines in _count_lines(path):
+        rows = lines - layout.skipped
+        limits.require_at_most(rows, limits.MAX_ROWS, f"or more rows in {path}", "Use a sample of them.")
+        limits.require_at_most(rows * layout.width, limits.MAX_CELLS, f"or more cells in {path}", "Use fewer rows.")
     cells = _parse(path, layout)
     if layout.names is not None:
         _refuse_cells_past_header(path, cells, len(layout.names))
@@ -58,6 +62,8 @@ def _opened(path: Path) -> Iterator[TextIO]:
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError(f"{path} is cut off, or is not a gzip file. Copy or compress it again.") from None
     except (csv.Error, pd.errors.ParserError) as error:
+        if "out of memory" in str(error):
+            raise MemoryError from None
         if ragged := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
             raise _too_many_cells(path, int(ragged[2]), int(ragged[3]), int(ragged[1])) from None
         raise InputError(
@@ -76,8 +82,8 @@ def _too_many_cells(path: Path, row: int, found: int, expected: int) -> InputErr
     )
 
 
-def _count_lines(path: Path) -> int:
-    """Look through the file in constant memory, so that one past the limits is refused before it is parsed."""
+def _count_lines(path: Path) -> Iterator[int]:
+    """A running count, in constant memory, so that a file past the limits is refused before it is parsed."""
     lines = size = unbroken = 0
     with _opened(path) as file:
         while block := file.read(_BLOCK):
@@ -85,12 +91,11 @@ def _count_lines(path: Path) -> int:
                 raise _not_text(path)
             size, lines = size + len(block), lines + block.count("\n")
             unbroken = 0 if "\n" in block else unbroken + len(block)
-            limits.require_at_most(lines - 1, limits.MAX_ROWS, f"or more rows in {path}", "Use a sample of them.")
             limits.require_at_most(size, limits.MAX_FILE_BYTES, f"or more bytes in {path}", "Use fewer rows.")
             limits.require_at_most(
                 unbroken, _LONGEST_LINE, f"or more bytes in a line of {path}", "Give each row a line."
             )
-    return lines
+            yield lines
 
 
 def _parse(path: Path, layout: Layout, **options: Any) -> pd.DataFrame:

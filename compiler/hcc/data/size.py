@@ -26,4 +26,4 @@ def require_readable(path: Path) -> None:
         path.open("rb").close()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    limits.require_at_most(path.stat().st_size, limits.MAX_FILE_BYTES, f"bytes in {path}", "Use fewer rows.")
+    limits.require_at_most(path.stat().st_size, limits.MAX_FILE_BYTES, f"bytes in {path}", "Save a smaller one.")

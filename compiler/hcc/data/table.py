@@ -64,6 +64,11 @@ def read_table(
         labels = respell(labels, like.labels)
         if label is None and like.label_column is None and name_key(sheet.handle(roles.label or 0)) != "label":
             notes.append(f"{path}: {sheet.title(roles.label or 0)} was read as the labels.")
+        if like.labels and set(labels).isdisjoint(like.labels):
+            notes.append(
+                f"{path}: its labels, such as {labels[0]!r}, are none of the model's, such as {like.labels[0]!r}. "
+                "Write them as the model does to measure accuracy."
+            )
     elif labels:
         labels = unify_accents(labels)
         notes += [
