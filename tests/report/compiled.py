@@ -25,7 +25,7 @@ def compiled_of(model, labels=None, rows=200):
         candidates=replace(candidates, feature_names=tuple(f"<i>{index}" for index in range(model.n_features))),
         model=model,
         chosen=FRONTIER[3],
-        reason="It is the most accurate that fits.",
+        reason="the most accurate that fits",
         budget=4096,
         flash_parts={"weights": 3000, "code": 1000, "labels": 0},
         measured_by="the cost model",

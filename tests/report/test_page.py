@@ -39,6 +39,7 @@ def test_the_page_states_what_was_measured():
         "Accuracy 79.50% 200 test rows",
         "Flash 4,000 B of 4 KB",
         "Agreement 99.50%",
+        "The chosen model is the most accurate that fits.",
         "weights 3,000 B 75.0%",
         "level 2 (the classes) 79.5%",
         f"Margin 3 {truth} {wanted} {c} {parity.float_margins[2]:.3g}",
@@ -70,7 +71,7 @@ def test_users_text_stays_text_and_nothing_is_fetched():
 def test_every_kind_of_model(kind, n_classes):
     compiled = replace(compiled_of(random_model(1, kind, n_classes=n_classes)), budget=None, target="avr")
     html = render_report(compiled, [compiled.chosen])
-    assert "cycles" in html
+    assert "Cycles 900" in Page(html).text
     assert not re.search(r"\b(nan|inf|None)\b", html)
 
 
@@ -92,6 +93,18 @@ def test_1000_classes_stay_a_small_page():
     html = render_report(compiled_of(random_model(0, ("split", "argmax"), n_classes=1000), rows=5000), FRONTIER)
     assert len(html) < 600_000
     assert "c999" in Page(html).texts
+
+
+def test_long_labels_get_the_whole_width():
+    short, long = (compiled_of(random_model(), [f"{stem}{index}" for index in range(6)]) for stem in ("c", "bird/" * 5))
+    assert 'class="pair"' in render_report(short, FRONTIER)
+    assert 'class="pair"' not in render_report(long, FRONTIER)
+
+
+def test_the_label_call_is_offered_only_with_labels():
+    bare = compiled_of(random_model())
+    assert "gesture_label" not in render_report(bare, FRONTIER)
+    assert "gesture_label" in render_report(replace(bare, flash_parts={"labels": 20}), FRONTIER)
 
 
 def test_the_budget_divides_the_frontier():
