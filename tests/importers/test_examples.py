@@ -19,3 +19,14 @@ def test_an_example_runs_and_agrees(script, files, tmp_path, monkeypatch, capsys
     runpy.run_path(str(ROOT / "examples" / script))
     assert float(re.search(r"([\d.]+)%", capsys.readouterr().out)[1]) >= 99
     assert files <= {path.name for path in tmp_path.iterdir()}
+
+
+@needs("cc")
+def test_rejecting_doubtful_rows_raises_accuracy(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["confidence.py", str(tmp_path)])
+    runpy.run_path(str(ROOT / "examples" / "confidence.py"))
+    lines = [list(map(float, re.findall(r"\d[\d.]*", line))) for line in capsys.readouterr().out.splitlines()]
+    _, coverage, accuracy = zip(*lines, strict=True)
+    assert list(coverage) == sorted(set(coverage), reverse=True)
+    assert list(accuracy) == sorted(set(accuracy))
+    assert all(right >= least for least, _, right in lines)

@@ -1,0 +1,43 @@
+"""Model files as each released format wrote them. Never write these again: a new format gets a new folder."""
+
+import json
+import pickle
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from hcc import load_model
+from hcc.reference.floating import run_float
+from hcc.train.saved import FORMAT_VERSION
+from tests.support import needs
+
+SAVED = Path(__file__).parent / "saved"
+FILES = [
+    pytest.param(SAVED / f"format-{version}" / f"{family}.pkl", id=f"{version}-{family}")
+    for version in range(1, FORMAT_VERSION + 1)
+    for family in ("bhcd", "erhc", "auto")
+]
+
+
+def recorded(path):
+    """`labels` are the model's answers. `candidates` has each candidate's, as a digit for each row."""
+    return json.loads(path.with_suffix(".json").read_text("utf-8"))
+
+
+@pytest.mark.parametrize("load", [load_model, lambda path: pickle.loads(path.read_bytes())], ids=["hcc", "pickle"])
+@pytest.mark.parametrize("path", FILES)
+def test_every_candidate_gives_its_recorded_answers(path, load):
+    model, rows = load(path), pd.read_csv(path.with_name("rows.csv")).drop(columns="label")
+    assert list(model.predict(rows)) == recorded(path)["labels"]
+    answers = [run_float(member.model, rows).classes for member in model.candidates_.members]
+    assert ["".join(map(str, classes)) for classes in answers] == recorded(path)["candidates"]
+
+
+@needs("cc")
+@pytest.mark.parametrize("path", FILES)
+def test_the_commands_need_nothing_but_the_file(path, run_hcc):
+    assert run_hcc("predict", path, path.with_name("rows.csv")).out.splitlines() == recorded(path)["labels"]
+    summary = run_hcc("compile", path, "--budget", "4KB", "--target", "cortex-m0plus", "--json").json
+    assert (summary["bit_exact"], summary["rows_from"], summary["rows_checked"]) == (True, "test", 48)
+    assert summary["agreement"] >= 0.95
