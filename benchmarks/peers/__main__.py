@@ -33,8 +33,8 @@ def peer_points(series, folder: Path) -> list[Point]:
     if not path.exists():
         points = []
         for setting, program in PEERS[series]():
-            print(f"{series}: {setting}", file=sys.stderr)
             points += measure(series, setting, program)
+            print(f"{series}: {setting}: {points[-1].accuracy:.2%}", file=sys.stderr)
         folder.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps([vars(point) for point in points], indent=1))
     return [Point(**fields) for fields in json.loads(path.read_text())]

@@ -2,7 +2,6 @@
 
 import copy
 
-import emlearn
 import m2cgen
 import micromlgen
 import numpy as np
@@ -10,6 +9,9 @@ import numpy as np
 from benchmarks.peers.letter import letter
 from benchmarks.peers.network import Network
 from benchmarks.peers.program import Program, from_floats, from_integers
+
+with np.errstate():  # importing emlearn makes NumPy raise on underflow, in the whole process
+    import emlearn
 
 
 def emlearn_trees(model) -> Program:

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.peers.letter import best_on_validation, letter
 
 _BATCH, _PEAK_RATE, _DECAY_PER_NOISE = 256, 0.03, 0.1
-_NOISES = 0.04, 0.1, 0.16, 0.24
+_NOISES = 0.02, 0.07, 0.13, 0.2
 _MOMENTUM, _MEMORY = 0.9, 0.99
 
 
@@ -24,8 +24,8 @@ class Network:
 
 
 def tuned_network(width) -> Network:
-    epochs = int(np.clip(90_000 // width, 200, 1000))  # wide networks settle sooner
-    noise = best_on_validation(_NOISES, lambda noise, X, y: train_network(X, y, width, noise, epochs // 3))
+    epochs = int(np.clip(60_000 // width, 120, 700))  # wide networks settle sooner
+    noise = best_on_validation(_NOISES, lambda noise, X, y: train_network(X, y, width, noise, epochs // 5))
     return train_network(*letter().train, width, noise, epochs)
 
 
@@ -56,6 +56,7 @@ def train_network(X, y, width, noise, epochs) -> Network:
             dw1[:], dw2[:], db1[:], db2[:] = batch.T @ back, hidden.T @ error, back.sum(axis=0), error.sum(axis=0)
 
             step += 1
+            gradient += 1e-15  # or the moments of dead units decay to subnormal floats, which are slow
             first += (1 - _MOMENTUM) * (gradient - first)
             second += (1 - _MEMORY) * (gradient * gradient - second)
             parameters[: w1.size + w2.size] *= 1 - rate * noise * _DECAY_PER_NOISE

@@ -4,6 +4,7 @@ import getpass
 import tempfile
 import uuid
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 from filelock import FileLock
@@ -23,9 +24,9 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             created.append(temporary)
             temporary.write_bytes(contents[path])
-        with _renaming_lock():
+        with _renaming_lock(), ExitStack() as renames:  # a stack runs every callback, even past a Ctrl-C
             for path, temporary in staged.items():
-                temporary.replace(path)
+                renames.callback(temporary.replace, path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Free some space, or choose another folder.") from None
     finally:

@@ -16,7 +16,7 @@ SAMPLES = {
     "tree": (("split", "shortlist"), 8, "unrolled", {"n_features": 18}),
     "network": (("network",), 5, "packed", {"hidden": 6, "rank": 3}),
     "erhc": (("committee", "argmax"), 4, "nibble", {}),
-    "vote": (("vote",), 16, "wide", {}),
+    "vote": (("vote",), 16, "wide", {"n_classes": 4}),
 }
 # Any bits at all may come in, as floats or as 16-bit inputs.
 DRIVER = """
@@ -49,7 +49,10 @@ def sample(name, folder, **more):
 
 def eva_alarms(folder):
     (folder / "driver.c").write_text(DRIVER)
-    settings = ["-eva", "-eva-min-loop-unroll", "40", "-eva-slevel", "20000", "-eva-split-return", "full"]
+    # A hint, in a comment, to follow each node by itself. It assumes nothing.
+    model, step = folder / "m.c", "place = m_step("
+    model.write_text(model.read_text().replace(step, f"/*@ split place; */ {step}"))
+    settings = ["-eva", "-eva-min-loop-unroll", "40", "-eva-slevel", "3000", "-eva-split-return", "full"]
     settings += ["-eva-slevel-function", "m_quantize:0", "-eva-ilevel", "256", "-warn-special-float", "none"]
     # Shifts and casts of negative numbers are defined by the compiler; the file checks that at build time.
     command = ["frama-c", *settings, "-no-warn-right-shift-negative", "-eva-no-print", "driver.c"]

@@ -1,24 +1,25 @@
 """The stages of a compile: choose, generate, check."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from numpy.typing import NDArray
 
 from hcc.check.emulated import Emulation
 from hcc.check.host import check_on_host, load_on_host
-from hcc.check.linked import OnTargets, check_on_targets
+from hcc.check.linked import check_on_targets
 from hcc.check.rows import parity_of, rows_to_check
 from hcc.check.verdict import parity_failure
-from hcc.errors import ParityError
+from hcc.errors import NoFitError, ParityError
 from hcc.importers.convert import to_source
 from hcc.ir.compiled import Compiled
 from hcc.options import Options
 from hcc.pipeline.findings import findings
 from hcc.pipeline.generate import Generated, generate
+from hcc.pipeline.overrun import Overrun, find_overrun
 from hcc.progress import Progress, silent
 from hcc.reference.floating import run_float
-from hcc.search.plans import Plan
+from hcc.search.choose import Choice
 from hcc.search.search import Search
 from hcc_bindings import CompiledModel
 
@@ -40,10 +41,10 @@ def run_pipeline(model: Any, options: Options, name: str, data: Any, test: Any, 
     search = Search(candidates, options)
     sample, origin = rows_to_check(candidates, test)
 
-    limits: Options | None = options
-    while limits is not None:
+    overrun: Overrun | None = None
+    while True:
         progress("Choosing and checking", 0, 2)
-        choice = search.choose(limits)
+        choice = _choose(search, overrun)
         plan = choice.trial.plan
         answers = run_float(plan.candidate.model, sample.features).classes
         if source.original is not None and candidates.method == "imported":
@@ -54,7 +55,9 @@ def run_pipeline(model: Any, options: Options, name: str, data: Any, test: Any, 
         record = generated.record
         expected = record.expect(sample.features)
         on_targets = check_on_targets(generated.source, record, options, expected, plan.cost.table_bytes)
-        limits = _tightened(limits, options, plan, on_targets)
+        overrun = find_overrun(options, overrun.tighter if overrun else options, plan.cost, on_targets)
+        if overrun is None:
+            break
 
     on_host = load_on_host(generated.source.encode(), record)
     classes, wrong = check_on_host(on_host, record, sample.features, expected)
@@ -68,15 +71,10 @@ def run_pipeline(model: Any, options: Options, name: str, data: Any, test: Any, 
     return Product(compiled, generated, on_host, on_targets.emulation, search, source.classes, failure)
 
 
-def _tightened(limits: Options, asked: Options, plan: Plan, found: OnTargets) -> Options | None:
-    """Limits for another round, if this machine's compiler broke one that the cost model had kept."""
-    flash = max((image.flash_bytes for image in found.links.values()), default=0)
-    if asked.budget is not None and flash > asked.budget:
-        return replace(limits, budget=plan.cost.flash - (flash - asked.budget))
-    if (run := found.emulation) is None or run.target not in found.links:
-        return None
-    if asked.ram is not None and run.stack_bytes > asked.ram:
-        return replace(limits, ram=plan.cost.ram - (run.stack_bytes - asked.ram))
-    if asked.max_instructions is not None and run.worst_instructions > asked.max_instructions:
-        return replace(limits, max_instructions=plan.cost.time * asked.max_instructions // run.worst_instructions)
-    return None
+def _choose(search: Search, overrun: Overrun | None) -> Choice:
+    if overrun is None:
+        return search.choose()
+    try:
+        return search.choose(overrun.tighter)
+    except NoFitError:
+        raise overrun.refusal from None

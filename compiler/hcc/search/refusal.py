@@ -48,6 +48,13 @@ def refuse(members: Sequence[Candidate], planner: Planner) -> NoFitError:
     )
 
 
+def refuse_measured(limit: str, asked: int, measured: int) -> NoFitError:
+    return NoFitError(
+        f"No model fits {_flag(limit, asked)} with this machine's compiler, whose code takes more than hcc expects. "
+        f"The nearest that works is {_flag(limit, measured)}."
+    )
+
+
 def refuse_for_agreement(
     plans: Sequence[Plan], judge: Judge, attempt: Callable[[Plan], Trial], options: Options
 ) -> NoFitError:

@@ -1,0 +1,88 @@
+"""What `--with` adds, on trained models and rows that they never saw."""
+
+import re
+
+import numpy as np
+import pytest
+
+import hcc
+from hcc.ir.shape import EXTRAS
+from hcc_bindings import CompiledModel
+from tests.models import build_of, random_model, random_rows
+from tests.support import needs
+
+GROUPS = {"bird": ["owl", "crow", "wren"], "fish": ["cod", "eel", "pike"], "tree": ["oak", "elm", "ash"]}
+EDGES = [("life", group) for group in GROUPS] + [(group, kind) for group in GROUPS for kind in GROUPS[group]]
+FAMILIES = {
+    "bhcd": lambda: hcc.BHCDClassifier(),
+    "erhc": lambda: hcc.ERHCClassifier(taxonomy=EDGES),
+    "auto": lambda: hcc.AutoClassifier(time_limit=3),
+}
+
+
+def living_things(count, seed):
+    """Groups lie far apart, and the kinds within one overlap."""
+    kinds = np.arange(count) % 9
+    centres = np.hstack([6 * np.eye(3)[kinds // 3], 1.5 * np.eye(9)[kinds]])
+    labels = np.array([kind for group in GROUPS.values() for kind in group])
+    return centres + np.random.default_rng(seed).normal(size=centres.shape), labels[kinds]
+
+
+def loaded(build):
+    return CompiledModel(build.source.encode(), build.summary["name"])
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_confidence_is_calibrated(family):
+    estimator, (X, y) = FAMILIES[family]().fit(*living_things(1800, 0)), living_things(3000, 1)
+    build = hcc.compile_model(estimator, extras="confidence", target="host")
+    in_c = build.predict(X) == y, loaded(build).predict_confidence(X)[1] / 100
+    for right, chance in (in_c, (estimator.predict(X) == y, estimator.predict_confidence(X))):
+        sure = chance > np.median(chance)
+        assert right[sure].mean() > right[~sure].mean() + 0.15
+        assert all(abs(chance[part].mean() - right[part].mean()) < 0.07 for part in (sure, ~sure))
+
+
+def test_a_doubtful_answer_stops_at_its_group():
+    estimator, (X, y) = FAMILIES["erhc"]().fit(*living_things(1800, 0)), living_things(3000, 1)
+    model = loaded(hcc.compile_model(estimator, extras="hierarchy", sure=0.95, target="host"))
+    answers = np.array([model.concept_name(concept) for concept in model.predict_sure(X)])
+    groups = np.array([next(group for group in GROUPS if label in GROUPS[group]) for label in y])
+    assert 0.92 < np.mean((answers == y) | (answers == groups) | (answers == "life")) < 0.98
+    assert np.mean(answers == y) > 0.2
+    assert np.mean(answers == groups) > 0.2
+
+    owl = list(estimator.classes_).index("owl")
+    bird = model.parent(owl)
+    root = model.parent(bird)
+    assert [model.concept_name(concept) for concept in (owl, bird, root, root + 1)] == ["owl", "bird", "life", None]
+    assert model.parent(root) == model.parent(-1) == -1
+
+
+def test_hierarchy_needs_a_taxonomy():
+    with pytest.raises(hcc.InputError, match="needs a taxonomy"):
+        hcc.compile_model(FAMILIES["bhcd"]().fit(*living_things(90, 0)), extras="hierarchy")
+
+
+def test_whole_numbers_get_the_answers_of_their_floats():
+    model = random_model(1, scaling="offset")
+    counts = np.round(random_rows(model, 500)).astype(np.int32)
+    compiled = loaded(build_of(model, extras="int-input", target="host"))
+    assert compiled.predict_int(counts).tolist() == compiled.predict(counts).tolist()
+
+
+def test_the_selftest_finds_one_damaged_weight():
+    source = build_of(random_model(), extras="selftest", name="m", target="host").source
+    damaged = re.sub(r"(m_weights\[\d+\] = \{\s+-?)(\d+)", lambda found: found[1] + str(int(found[2]) ^ 1), source)
+    assert CompiledModel(source.encode(), "m").selftest() == 0
+    assert CompiledModel(damaged.encode(), "m").selftest() != 0
+
+
+@needs("arm-none-eabi-gcc")
+def test_every_extra_counts_in_flash_and_labels_can_go():
+    def flash(**options):
+        return build_of(random_model(), bits=8, target="cortex-m0plus", **options).summary["flash_bytes"]
+
+    plain = flash()
+    assert all(flash(extras=extra) > plain + 30 for extra in EXTRAS)
+    assert flash(no_labels=True) < plain

@@ -1,0 +1,136 @@
+"""The choice of a model under limits, on a ladder of hand-made candidates."""
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+
+import pytest
+
+import hcc
+from hcc.ir.candidates import Candidate
+from hcc.options import Options, parse_size
+from hcc.search.costs import Cost
+from hcc.search.search import Search
+from hcc.targets import TARGETS
+from tests.models import candidates_of, estimator_of, random_model, random_rows
+from tests.support import needs
+
+M4 = TARGETS["cortex-m4"]
+UNITS = {8: 0.30, 16: 0.45, 32: 0.60, 64: 0.75, 128: 0.90}
+MEASURES = {
+    "budget": lambda plan: plan.cost.flash,
+    "ram": lambda plan: plan.cost.ram,
+    "max_classifiers": lambda plan: plan.classifiers,
+    "max_instructions": lambda plan: plan.cost.time,
+}
+
+
+def ladder(accuracies=UNITS):
+    models = {units: random_model(0, "network", 20, scaling="shared", hidden=units) for units in accuracies}
+    members = tuple(Candidate(models[units], "network", accuracy) for units, accuracy in accuracies.items())
+    return replace(candidates_of(members[0].model, random_rows(members[0].model, 400)), members=members)
+
+
+def chosen(candidates=None, **limits):
+    return Search(candidates or ladder(), Options(target=M4, **limits)).choose().trial
+
+
+@pytest.mark.parametrize(
+    ("text", "size"), [(4096, 4096), ("4KB", 4096), ("4k", 4096), (" 4 KiB", 4096), ("1.5MB", 1572864), ("90 B", 90)]
+)
+def test_sizes(text, size):
+    assert parse_size(text, "--budget") == size
+
+
+@pytest.mark.parametrize("text", ["", "-4KB", "4 KBit", "big", "1e3", "4,096", "nan"])
+def test_other_text_is_no_size(text):
+    with pytest.raises(hcc.InputError, match="Write it like"):
+        parse_size(text, "--budget")
+
+
+@pytest.mark.parametrize("limit", MEASURES)
+def test_a_refusal_names_the_least_value_that_works(limit):
+    flag = "--" + limit.replace("_", "-")
+    with pytest.raises(hcc.NoFitError, match=f"No model fits {flag} 1") as refused:
+        chosen(**{limit: 1})
+    least = int(re.search(rf"works is {flag} (\d+)", str(refused.value))[1])
+    assert MEASURES[limit](chosen(**{limit: least}).plan) == least
+    with pytest.raises(hcc.NoFitError):
+        chosen(**{limit: least - 1})
+
+
+def test_a_refusal_names_only_the_limit_that_binds():
+    with pytest.raises(hcc.NoFitError) as refused:
+        chosen(budget=100_000, ram=10)
+    assert "--ram" in str(refused.value)
+    assert "--budget" not in str(refused.value)
+
+
+@pytest.mark.parametrize("tight", MEASURES)
+def test_limits_hold_together(tight):
+    limits = {limit: measure(chosen(budget=100_000).plan) for limit, measure in MEASURES.items()}
+    limits[tight] = limits[tight] * 2 // 3
+    plan = chosen(**limits).plan
+    assert all(measure(plan) <= limits[limit] for limit, measure in MEASURES.items())
+
+
+def test_fewer_than_eight_bits_are_only_for_a_limit_that_binds():
+    roomy = chosen(budget=100_000).plan
+    assert roomy.classifiers == 128
+    assert roomy.shape.bits >= 8
+    tight = chosen(budget=3500).plan
+    assert tight.classifiers == 128
+    assert tight.shape.bits < 8
+
+
+def test_min_agreement_bars_a_more_accurate_model():
+    assert chosen(budget=2400).agreement < 0.99 <= chosen(budget=2400, min_agreement=0.99).agreement
+    with pytest.raises(hcc.NoFitError, match=r"works is --min-agreement 0\.\d"):
+        chosen(bits=2, min_agreement=0.99)
+
+
+def test_with_no_limit_the_leaner_of_equals_wins():
+    assert chosen(ladder({8: 0.5, 32: 0.898, 128: 0.9})).plan.classifiers == 32
+    assert chosen(ladder({8: 0.5, 32: 0.8, 128: 0.9})).plan.classifiers == 128
+
+
+def test_unrolled_code_gives_way_to_weights():
+    one = ladder({64: 0.9})
+    fast = chosen(one, bits=8).plan
+    small = chosen(one, bits=8, budget=fast.cost.flash - 1).plan
+    assert (fast.shape.kernel.name, small.shape.kernel.name) == ("dsp", "loop")
+
+
+def test_the_frontier_rises_and_each_size_works_as_a_budget():
+    points = Search(ladder(), Options(target=M4)).frontier()
+    assert len(points) > len(UNITS)
+    for lower, higher in pairwise(points):
+        assert lower.flash_bytes < higher.flash_bytes
+        assert lower.validation_accuracy < higher.validation_accuracy
+    for point in points[::3]:
+        assert chosen(budget=point.flash_bytes).accuracy >= point.validation_accuracy - 0.01
+
+
+@needs("arm-none-eabi-gcc")
+def test_a_real_link_overrules_a_cost_model_that_is_wrong(monkeypatch):
+    monkeypatch.setattr(Cost, "_allowance", lambda *_: 0)
+
+    def flash(budget):
+        return hcc.compile_model(estimator_of(ladder()), budget=budget, bits=8, target="cortex-m4").summary[
+            "flash_bytes"
+        ]
+
+    assert flash(2100) <= 2100
+    with pytest.raises(hcc.NoFitError, match="No model fits --budget 500 bytes") as refused:
+        flash(500)
+    least = int(re.search(r"works is --budget (\d+)", str(refused.value))[1])
+    assert flash(least) <= least
+
+
+def test_the_test_rows_choose_nothing():
+    model, rows = estimator_of(ladder()), random_rows(ladder().members[0].model, 300, seed=5)
+    builds = [
+        hcc.compile_model(model, budget=2500, target="cortex-m4", test=(rows, [label] * 300)) for label in ("c0", "c1")
+    ]
+    assert builds[0].source == builds[1].source
+    assert builds[0].summary["accuracy"] != builds[1].summary["accuracy"]
