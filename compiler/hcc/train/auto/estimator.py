@@ -49,6 +49,7 @@ class AutoClassifier(HierarchicalClassifier):
     def __init__(
         self,
         teacher: Any = None,
+        *,
         time_limit: float | None = None,
         taxonomy: Any = None,
         class_weight: str | Mapping[Any, float] | None = None,
