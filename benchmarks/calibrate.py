@@ -27,7 +27,7 @@ from hcc.targets import TARGETS
 from tests.random_builds import FORMS, Measured, measure, random_case
 
 PRICES = Path(costs.__file__).with_name("prices")
-SAFETY = {"code": 12, "stack": 12, "time": 0.02}  # added to the worst miss
+SAFETY = {"code": 12, "stack": 24, "time": 0.02}  # added to the worst miss
 FOLDS = 10
 PULL = 0.15
 FEW = 4  # a form with fewer builds of a kernel's variant takes its margin from all forms

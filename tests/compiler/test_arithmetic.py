@@ -179,3 +179,13 @@ def test_one_far_outlier_leaves_the_other_rows_their_resolution():
     rows = random_rows(model, 1000, seed=1)
     quantized = make_case(model, rows=calibration).quantized
     assert np.mean(run_integer(quantized, rows).classes == run_float(model, rows).classes) > 0.97
+
+
+@pytest.mark.parametrize(("far_rows", "is_clamped"), [(2, True), (30, False)])
+def test_only_rare_outliers_are_clamped_for_ample_resolution(far_rows, is_clamped):
+    rows = np.random.default_rng(0).normal(size=(2000, 2))
+    rows[:far_rows] = 200, 150
+    stage = make_case(plain_model([[1, -1]], [0], [Split(0, (leaf(0), leaf(1)))], 2), rows=rows).quantized.input_stage
+    inputs = quantize_inputs(stage, rows.astype(np.float32))
+    assert (inputs.max() == 32767) == is_clamped
+    assert (inputs[far_rows:].std() >= 256) == is_clamped

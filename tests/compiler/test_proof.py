@@ -15,7 +15,7 @@ SAMPLES = {
     "bhcd": (("split", "ddag"), 8, "loop", {"scaling": "offset"}),
     "tree": (("split", "shortlist"), 8, "unrolled", {"n_features": 18}),
     "network": (("network",), 5, "packed", {"hidden": 6, "rank": 3}),
-    "erhc": (("committee", "argmax"), 4, "nibble", {}),
+    "erhc": (("committee", "argmax"), 4, "nibble", {"n_classes": 5, "n_features": 2}),
     "vote": (("vote",), 16, "wide", {"n_classes": 4}),
 }
 # Any bits at all may come in, as floats or as 16-bit inputs.
@@ -52,7 +52,17 @@ def eva_alarms(folder):
     # A hint, in a comment, to follow each node by itself. It assumes nothing.
     model, step = folder / "m.c", "place = m_step("
     model.write_text(model.read_text().replace(step, f"/*@ split place; */ {step}"))
-    settings = ["-eva", "-eva-min-loop-unroll", "40", "-eva-slevel", "3000", "-eva-split-return", "full"]
+    settings = [
+        "-machdep",
+        "x86_32",
+        "-eva",
+        "-eva-min-loop-unroll",
+        "40",
+        "-eva-slevel",
+        "3000",
+        "-eva-split-return",
+        "full",
+    ]
     settings += ["-eva-slevel-function", "m_quantize:0", "-eva-ilevel", "256", "-warn-special-float", "none"]
     # Shifts and casts of negative numbers are defined by the compiler; the file checks that at build time.
     command = ["frama-c", *settings, "-no-warn-right-shift-negative", "-eva-no-print", "driver.c"]
@@ -68,6 +78,7 @@ def test_eva_proves_the_absence_of_run_time_errors(name, tmp_path):
     sample(name, tmp_path)
     alarms, report = eva_alarms(tmp_path)
     assert alarms == 0, "\n".join(re.findall(r".*eva:alarm.*\n.*", report))
+    assert re.search(r"(\d+) functions analyzed \(out of \1\)", report), report[-2000:]
 
 
 @needs("frama-c")

@@ -17,6 +17,7 @@ _NUMBER_KINDS = "biuf"
 def to_plain(root: object) -> Plain:
     entries: Plain = []
     positions: dict[int, int] = {}
+    arrays: dict[tuple[Any, ...], int] = {}  # by content, since worker processes hand back copies
 
     def encode(value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -26,8 +27,11 @@ def to_plain(root: object) -> Plain:
         if isinstance(value, tuple):
             return tuple(map(encode, value))
         if id(value) not in positions:
-            entries.append(describe(value))
-            positions[id(value)] = len(entries) - 1
+            entry = describe(value)
+            position = arrays.setdefault(entry, len(entries)) if entry[0] == "array" else len(entries)
+            if position == len(entries):
+                entries.append(entry)
+            positions[id(value)] = position
         return [positions[id(value)]]
 
     def describe(value: Any) -> tuple[Any, ...]:

@@ -12,6 +12,7 @@ from hcc.ir.quantized import INPUT_LIMIT, InputStage
 
 _DEVIATIONS_OF_ROOM = 16
 _FEWEST_STEPS_A_DEVIATION = 64  # outliers are clamped rather than leave ordinary values coarser than this
+_AMPLE_STEPS_A_DEVIATION, _RARE_SHARE = 512, 0.002  # and to reach this, if so few rows have one
 _LARGEST_OFFSET = 2**29
 _EXPONENTS = -97, 126  # within which zero, subnormals and infinities need no case of their own in the C
 _SHARED_EXPONENT_LOSS = 1.15  # how much more rounding noise is accepted to do without a table of exponents
@@ -58,9 +59,11 @@ def balance_columns(weights: Floats, units: Floats, values: Floats) -> Ints:
 def common_exponent(values: Floats, balance: Ints, centre: Floats, extra_room: Floats | float = 0.0) -> int:
     """What to add to every exponent, so that the values around `centre` fill 16 bits with room to spare."""
     spread = _spread(values) * 2.0**balance
-    farthest = np.abs(values - centre).max(axis=0) * 2.0**balance
-    reach = np.maximum(2 * farthest, _DEVIATIONS_OF_ROOM * spread)
-    reach = np.minimum(reach, spread.max() * INPUT_LIMIT / _FEWEST_STEPS_A_DEVIATION) + extra_room * 2.0**balance
+    distances = np.abs(values - centre) * 2.0**balance
+    usual = np.quantile(distances.max(axis=1), 1 - _RARE_SHARE, method="higher")
+    ample, fewest = (spread.max() * INPUT_LIMIT / n for n in (_AMPLE_STEPS_A_DEVIATION, _FEWEST_STEPS_A_DEVIATION))
+    reach = np.maximum(2 * distances.max(axis=0), _DEVIATIONS_OF_ROOM * spread)
+    reach = np.minimum(reach, np.clip(2 * usual, ample, fewest)) + extra_room * 2.0**balance
     return int(np.floor(np.log2(INPUT_LIMIT / reach.max()))) if reach.any() else -int(balance.max())
 
 

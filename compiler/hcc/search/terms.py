@@ -28,6 +28,8 @@ def code_terms(shape: Shape) -> Counter[str]:
         "unlike rows": len(set(shape.row_lengths)) > 1,
         f"{_input_stage(shape)} code": True,
         "projection": shape.rank is not None,
+        # The compiler does not inline a function whose frame is many times its caller's.
+        "projection apart": bool(shape.kernel.operand_bytes and shape.rank and shape.n_features > 8 * shape.rank),
         "gains": shape.has_gains,
         "names": shape.names is not None,
         "uneven names": shape.names is not None and shape.names.stride is None,

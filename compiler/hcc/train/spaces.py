@@ -63,7 +63,7 @@ def fit_space(problem: Problem, rows: Ints, per_feature: bool, shrinkage: float 
     """Scale each feature by itself or all alike; then, unless `shrinkage` is None, find directions to project on."""
     rows = thin(rows, problem.classes, _MOST_CELLS // problem.features.shape[1], problem.seed)
     features = problem.features[rows]
-    offset, spread, extent = _centre_and_spread(features)
+    offset, spread, extent = centre_and_spread(features)
     varying = spread > 0
     shared = np.sqrt(np.mean(spread[varying] ** 2)) if varying.any() else 1.0
     scale = 1 / np.where(varying & per_feature, spread, shared)
@@ -74,7 +74,7 @@ def fit_space(problem: Problem, rows: Ints, per_feature: bool, shrinkage: float 
     return replace(space, projection=directions)
 
 
-def _centre_and_spread(features: Floats) -> tuple[Floats, Floats, Floats]:
+def centre_and_spread(features: Floats) -> tuple[Floats, Floats, Floats]:
     """Mean, deviation and largest distance from the mean, with the tails pulled in unless all variation is there."""
     tail = int(np.ceil(_TAIL * len(features))) if len(features) >= 20 else 0
     ordered = np.sort(features, axis=0)

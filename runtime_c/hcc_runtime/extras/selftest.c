@@ -3,7 +3,8 @@
 static uint32_t hcc_checksum(uint32_t sum, const volatile hcc_weight_t *weights, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        sum = (sum << 5) + sum + (uint32_t)HCC_READ(weights[i]);
+        const uint32_t weight = (uint32_t)HCC_READ(weights[i]);
+        sum += (sum << 5) + weight;
     }
     return sum;
 }

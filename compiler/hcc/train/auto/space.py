@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from hcc.ir.arrays import Floats
+from hcc.train.spaces import centre_and_spread
 
 _WIDEST, _COMPONENTS = 199, 160
-_TAIL = 0.005  # the share of values at each end that may be outliers
 _FARTHEST = 24.0  # a wild value must not swamp a batch's gradient
 
 
@@ -38,11 +38,8 @@ class Space:
 
 def spaces(features: Floats, seed: int) -> list[Space]:
     """The space with one scale for all features and, if it differs, the one with a scale for each."""
-    values = features.astype(np.float64)
-    tame = np.clip(values, *np.quantile(values, [_TAIL, 1 - _TAIL], axis=0))
-    offset = tame.mean(axis=0)
-    spreads = np.where(np.ptp(tame, axis=0) > 0, tame.std(axis=0), values.std(axis=0))
-    varies = np.ptp(values, axis=0) > 0
+    offset, spreads, _ = centre_and_spread(features)
+    varies = spreads > 0
     common = float(np.sqrt(np.square(spreads[varies]).mean())) if varies.any() else 1.0
     shared, own = _inverse_power_of_two(np.full(len(offset), common)), np.where(varies, spreads, common)
     scales = [shared] if np.ptp(np.log2(own)) < 1 else [shared, _inverse_power_of_two(own)]
