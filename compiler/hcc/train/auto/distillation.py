@@ -10,7 +10,7 @@ import numpy as np
 from hcc.ir.candidates import Candidate
 from hcc.ir.model import Model
 from hcc.train.auto.clock import Clock
-from hcc.train.auto.experts import discriminant
+from hcc.train.auto.experts import discriminant, logistic
 from hcc.train.auto.export import flat_model
 from hcc.train.auto.finishing import Finisher
 from hcc.train.auto.ladder import costs, fit_ladder
@@ -19,6 +19,7 @@ from hcc.train.auto.plan import Planner, Trunk
 from hcc.train.auto.rows import rows_of
 from hcc.train.auto.scoring import Exam, Marks, set_exam, smoothed
 from hcc.train.auto.sizes import Sizes
+from hcc.train.auto.space import Space
 from hcc.train.auto.student import Student
 from hcc.train.auto.tasks import Task, run_tasks
 from hcc.train.auto.teacher import Teacher, own_teachers, users_teachers
@@ -60,8 +61,10 @@ def distil(problem: Problem, teacher: Any, clock: Clock) -> list[Candidate]:
 
     # Discriminants take no time, so there is a model however early the clock runs out.
     linear = [discriminant(rows, settings.shrinkage) for rows in trainings]
-    models = [flat_model(student, space) for student in linear]
-    rungs = [_Rung("linear", models[-1], [exam.marks(model) for exam, model in zip(exams, models, strict=False)])]
+    rungs = [_linear_rung(linear, space, exams)]
+    if teacher is None and settings.slack is not None and clock.left:
+        linear = list(problem.map("Fitting linear models", logistic, [(rows, settings.slack) for rows in trainings]))
+        rungs.append(_linear_rung(linear, space, exams))
 
     label_bytes = problem.n_classes * (max(len(label.encode()) for label in problem.labels) + 1)
     features = problem.features.shape[1]
@@ -80,6 +83,11 @@ def distil(problem: Problem, teacher: Any, clock: Clock) -> list[Candidate]:
     ]
     finishers = [Finisher(own, space, sizes, seed, refits=k == folds) for k, own in enumerate(lessons)]
     return _candidates(examined, rungs + _finished(problem, trunks, finishers, exams, clock), easiness)
+
+
+def _linear_rung(students: Sequence[Student], space: Space, exams: Sequence[Exam]) -> _Rung:
+    models = [flat_model(student, space) for student in students]
+    return _Rung("linear", models[-1], [exam.marks(model) for exam, model in zip(exams, models, strict=False)])
 
 
 def _examined(problem: Problem) -> Problem:

@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
+from warnings import catch_warnings, filterwarnings
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 
 from hcc.ir.arrays import Floats
 from hcc.train.auto.clock import Clock
@@ -15,6 +18,7 @@ from hcc.train.auto.student import Student, random_student
 
 _RIDGE = 0.03
 _NOISE_BANK_ROWS = 4096
+_MOST_LOGISTIC_PRODUCTS, _FEWEST_ROWS_A_CLASS = 300_000_000, 10  # in one pass over the rows
 
 
 class Expert(Protocol):
@@ -33,6 +37,22 @@ def discriminant(rows: Rows, shrinkage: float) -> Student:
     weights = solve(covariance, means.T, assume_a="pos").T
     biases = np.log(masses / masses.sum()) - (weights * means).sum(axis=1) / 2
     return Student((), (), np.arange(rows.n_classes)).with_layers(np.column_stack([weights, biases]))
+
+
+def affords_logistic(rows: Rows) -> bool:
+    return _FEWEST_ROWS_A_CLASS * rows.n_classes**2 * rows.width <= _MOST_LOGISTIC_PRODUCTS
+
+
+def logistic(rows: Rows, slack: float) -> Student:
+    """A logistic regression, whose C is `slack`. With few rows for each of many classes, little does better."""
+    rows = rows.at_most(_MOST_LOGISTIC_PRODUCTS // (rows.n_classes * rows.width))
+    with catch_warnings():
+        filterwarnings("ignore", category=ConvergenceWarning)
+        filterwarnings("ignore", "The number of unique classes")
+        fitted = LogisticRegression(C=slack, max_iter=80).fit(rows.inputs, rows.classes, rows.weights)
+    planes = np.column_stack([fitted.coef_, fitted.intercept_])
+    planes = np.vstack([-planes, planes]) / 2 if len(planes) == 1 else planes
+    return Student((), (), np.arange(rows.n_classes)).with_layers(planes)
 
 
 @dataclass(frozen=True, eq=False)

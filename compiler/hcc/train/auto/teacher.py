@@ -10,7 +10,7 @@ from hcc.ir.arrays import Floats, Ints
 from hcc.train.auto.blending import judge_of
 from hcc.train.auto.clock import Clock
 from hcc.train.auto.descent import step_cost
-from hcc.train.auto.experts import Expert, discriminant, kernel_ridge, noisy_network
+from hcc.train.auto.experts import Expert, discriminant, kernel_ridge, logistic, noisy_network
 from hcc.train.auto.rows import Rows
 from hcc.train.auto.space import Space
 from hcc.train.auto.student import softmax
@@ -56,6 +56,8 @@ def own_teachers(problem: Problem, settings: Settings, trainings: Sequence[Rows]
         steps = int(min(wanted, _MOST_COST / cost))
         tasks += [Task(_network, (rows, hidden, noise, steps, problem.seed), steps * cost) for rows in trainings]
     tasks += [Task(_kernel, (rows, settings), 60.0 * min(count, _KERNEL_ROWS)) for rows in trainings]
+    if settings.slack is not None:
+        tasks += [Task(_logistic, (rows, settings.slack), 30.0 * count) for rows in trainings]
     experts = run_tasks(problem, "Fitting the teacher", tasks, clock)
     experts += [discriminant(rows, settings.shrinkage) for rows in trainings]
     return _blended(problem, settings.space, [experts[start :: len(trainings)] for start in range(len(trainings))])
@@ -78,6 +80,10 @@ def _blended(problem: Problem, space: Space, panels: Sequence[Sequence[Expert]])
 
 def _network(rows: Rows, hidden: tuple[int, ...], noise: float, steps: int, seed: int, clock: Clock) -> Expert:
     return noisy_network(rows, hidden, noise, steps, clock, seed)
+
+
+def _logistic(rows: Rows, slack: float, _: Clock) -> Expert:
+    return logistic(rows, slack)
 
 
 def _kernel(rows: Rows, settings: Settings, clock: Clock) -> Expert:

@@ -10,7 +10,7 @@ from sklearn.metrics import euclidean_distances
 from hcc.ir.arrays import Floats
 from hcc.train.auto.blending import judge_of
 from hcc.train.auto.clock import Clock
-from hcc.train.auto.experts import Expert, discriminant, kernel_ridge, noisy_network
+from hcc.train.auto.experts import Expert, affords_logistic, discriminant, kernel_ridge, logistic, noisy_network
 from hcc.train.auto.rows import Rows, rows_of
 from hcc.train.auto.space import Space, spaces
 from hcc.train.auto.tasks import Task, run_tasks
@@ -22,6 +22,7 @@ _MOST_CELLS = 8_000_000
 _KERNEL_ROWS, _JUDGED_ROWS = 1_500, 4_000
 _SHARPNESSES = (0.3, 1.0, 3.0, 9.0)
 _SHRINKAGES = (0.001, 0.03, 0.2, 1.0)
+_SLACKS = (0.01, 0.03, 0.1, 0.3, 1.0, 10.0)
 _SHARED_SCALE_FAVOUR = 1.1  # one scale makes a smaller input stage, so it wins a near tie
 _NOISE_A_GAP = 0.1  # the first guess, as a share of the distance from a row to the nearest of another class
 _NOISE_RATIO, _NOISE_ROUNDS = 1.7, 4
@@ -35,6 +36,7 @@ class Settings:
     space: Space
     sharpness: float
     shrinkage: float
+    slack: float | None  # None leaves the logistic regression out
     noise: float
 
 
@@ -48,7 +50,8 @@ def tune(problem: Problem, clock: Clock) -> Settings:
     _, sharpness, space = min(trials, key=lambda trial: trial[0])
     splits = splits_of(problem, space, MOST_TRAINING_ROWS)
     shrinkage = min(_SHRINKAGES, key=lambda value: _loss(splits, discriminant, value))
-    return Settings(space, sharpness, shrinkage, _best_noise(problem, splits[:2], clock))
+    slack = _best_slack(splits[:2], clock.part(0.4))
+    return Settings(space, sharpness, shrinkage, slack, _best_noise(problem, splits[:2], clock))
 
 
 def splits_of(problem: Problem, space: Space, most: int) -> list[Split]:
@@ -63,6 +66,16 @@ def splits_of(problem: Problem, space: Space, most: int) -> list[Split]:
 def _loss(splits: Sequence[Split], fit: Callable[..., Expert], *settings: Any) -> float:
     scores = np.hstack([fit(train, *settings).outputs(held_out.inputs.T) for train, held_out in splits])
     return judge_of([held_out for _, held_out in splits]).calibrate(scores)[1]
+
+
+def _best_slack(splits: Sequence[Split], clock: Clock) -> float | None:
+    """Loosen the logistic regression for as long as that helps."""
+    best, least = None, np.inf
+    for slack in _SLACKS if affords_logistic(splits[0][0]) else ():
+        if not clock.left or (loss := _loss(splits, logistic, slack)) >= least:
+            break
+        best, least = slack, loss
+    return best
 
 
 def _best_noise(problem: Problem, splits: Sequence[Split], clock: Clock) -> float:
