@@ -2,8 +2,8 @@
 
 python -m benchmarks.budgets [--data DIR] [--keep DIR] [SET ...]
 
-DIR holds a folder for each set, with train.csv.gz and test.csv.gz. Without it, only Letter is run. The builds take turns
-at being portable, for Cortex-M0+ and for Cortex-M4. With --keep, each is left in a folder named SET-TARGET-BUDGET.
+DIR holds a folder for each set, with train.csv.gz and test.csv.gz. Without it, only Letter is run. Builds are in turn
+portable, for Cortex-M0+ and for Cortex-M4. With --keep, each is left in a folder named SET-TARGET-BUDGET.
 """
 
 import argparse

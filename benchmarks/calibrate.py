@@ -28,6 +28,7 @@ from tests.random_builds import FORMS, Measured, measure, random_case
 
 PRICES = Path(costs.__file__).with_name("prices")
 SAFETY = {"code": 12, "stack": 24, "time": 0.02}  # added to the worst miss
+MIXED_SAFETY = {"code": 48, "stack": 24, "time": 0.12}  # for the form "any", whose builds differ far more
 FOLDS = 10
 PULL = 0.15
 FEW = 4  # a form with fewer builds of a kernel's variant takes its margin from all forms
@@ -45,7 +46,9 @@ def measure_one(target_name: str, form: str, seed: int, keep: Path) -> Measured:
     path = keep / f"{target_name}-{form}-{seed}.pkl"
     if not path.exists():
         target = TARGETS[target_name]
-        case = random_case([seed, *form.encode()], target.kernel, form, rising=seed % 4 != 0, most_weights=10_000)
+        # A committee is charged in full, so an early exit would make its steps look cheap.
+        key, rising = [seed, *form.encode()], seed % 4 != 0
+        case = random_case(key, target.kernel, form, rising, most_weights=10_000, early_exit=False)
         path.write_bytes(pickle.dumps(measure(case, target)))
     return pickle.loads(path.read_bytes())
 
@@ -122,7 +125,7 @@ def fit(builds: list[Measured], kind: str) -> dict[str, dict[str, float]]:
             kin = kernels == kernels[variants == variant][0]
             alike = (own if (own & (variants == variant)).sum() >= FEW else True) & (variants == variant)
             usual = max(np.quantile(worst[own], 0.9), fitted[own & kin].max(initial=-np.inf))
-            margins[variant] = worst[alike].max(initial=usual) + SAFETY[kind]
+            margins[variant] = worst[alike].max(initial=usual) + (MIXED_SAFETY if form == "any" else SAFETY)[kind]
         low, middle, high = np.quantile(list(margins.values()), [0, 0.5, 1])
         print(
             f"  {kind:5} {form:7} median miss {np.median(fitted[own]):6.2f}, margins {low:.2f} {middle:.2f} {high:.2f}"
@@ -134,7 +137,10 @@ def fit(builds: list[Measured], kind: str) -> dict[str, dict[str, float]]:
 
 def calibrate(name: str, builds: int, keep: Path, jobs: int) -> dict[str, dict[str, dict[str, float]]]:
     sharers = [name, *(other for other, owner in costs.SHARED_PRICES.items() if owner == name)]
-    calls = [(sharers[seed % len(sharers)], form, seed, keep) for form in FORMS for seed in range(builds)]
+    counts = {form: builds * (2 if form == "any" else 1) for form in FORMS}
+    calls = [
+        (sharers[seed % len(sharers)], form, seed, keep) for form, count in counts.items() for seed in range(count)
+    ]
     measured = Parallel(jobs)(delayed(measure_one)(*call) for call in calls)
     print(name, flush=True)
     return {kind: fit(measured, kind) for kind in SAFETY}
@@ -144,7 +150,7 @@ def main() -> None:
     owners = [name for name in TARGETS if name != "host" and name not in costs.SHARED_PRICES]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--targets", nargs="+", choices=owners, default=owners)
-    parser.add_argument("--builds", type=int, default=240, help="for each target and form")
+    parser.add_argument("--builds", type=int, default=240, help="for each target and form; twice that for `any`")
     parser.add_argument("--keep", type=Path, help="keep the measurements here, and reuse those that are there")
     parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()

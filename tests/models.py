@@ -153,5 +153,10 @@ def with_rising_scores(model):
             biases[node.rows] = spread * node.rows / 4
         if isinstance(node, Committee | Network):
             node = replace(node, mix_biases=np.arange(len(node.mix)) * spread * np.sqrt(node.mix.shape[1]))
-        nodes.append(replace(node, exit_margin=None) if isinstance(node, Committee) else node)
-    return replace(model, biases=biases, nodes=tuple(nodes))
+        nodes.append(node)
+    return without_early_exit(replace(model, biases=biases, nodes=tuple(nodes)))
+
+
+def without_early_exit(model):
+    nodes = (replace(node, exit_margin=None) if isinstance(node, Committee) else node for node in model.nodes)
+    return replace(model, nodes=tuple(nodes))

@@ -20,7 +20,7 @@ from hcc.record import public_symbols
 from hcc.reference.integer import run_integer
 from hcc.search.plans import Planner
 from hcc.search.search import Search
-from tests.models import candidates_of, random_model, random_rows, with_rising_scores
+from tests.models import candidates_of, random_model, random_rows, with_rising_scores, without_early_exit
 
 FORMS = {
     "network": [("network",)],
@@ -71,7 +71,7 @@ def make_case(model, bits=8, kernel=None, extras=(), labels=None, with_labels=Tr
     return Case(name, model, quantized, shape, fitted, source, header)
 
 
-def random_case(seed, tuned=None, form=None, rising=False, most_weights=20_000, name="m"):
+def random_case(seed, tuned=None, form=None, rising=False, most_weights=20_000, name="m", early_exit=True):
     """Any node kind, width, kernel and shape. `tuned` names the target's own kernel."""
     rng = np.random.default_rng(seed)
 
@@ -99,6 +99,7 @@ def random_case(seed, tuned=None, form=None, rising=False, most_weights=20_000, 
     extras = [extra for extra in EXTRAS if chosen == "any" and rng.random() < 0.3]
     uneven = pick([False, True])
     labels = [f"{index}{'x' * pick([0, 9]) * uneven}" for index in range(n_classes)]
+    model = model if early_exit else without_early_exit(model)
     return make_case(
         with_rising_scores(model) if rising else model, bits, kernel, extras, labels, rng.random() < 0.85, name
     )

@@ -95,7 +95,7 @@ def test_the_fit_is_checked_to_the_byte(name, source, record, tmp_path):
 
 
 @needs_avr
-@pytest.mark.parametrize(("n_features", "n_classes", "lacking"), [(600, 2, "RAM"), (128, 190, "flash")])
+@pytest.mark.parametrize(("n_features", "n_classes", "lacking"), [(600, 2, "RAM"), (128, 250, "flash")])
 def test_a_model_too_large_for_the_uno_is_refused(n_features, n_classes, lacking, tmp_path, capsys):
     large = random_model(kinds="argmax", n_features=n_features, n_classes=n_classes, scaling="shared")
     build_of(large, random_rows(large, 10), name="large", bits=8).write(tmp_path)

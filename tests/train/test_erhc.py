@@ -99,3 +99,9 @@ def test_dask_gives_the_same_bytes_as_a_local_run():
             remote = fit_both()
         assert tasks.data
     assert remote == fit_both()
+
+
+def test_every_method_holds_the_same_plain_hc():
+    X, y = letter("train", 2_000)
+    plain, advised = (ERHCClassifier(SHAPES, lam=1000, method=method).fit(X, y) for method in ("hc", "erhc"))
+    assert np.array_equal(plain.candidates_.best.model.weights, advised.candidates_.best.model.weights)

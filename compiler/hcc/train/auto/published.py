@@ -11,7 +11,7 @@ from hcc.train.bhcd.fit import fit_bhcd
 from hcc.train.erhc.fit import fit_erhc
 from hcc.train.problem import Fitted, Problem
 
-_MOST_DDAG_WEIGHTS, _MOST_ROWS = 1_000_000, 100_000
+_MOST_DDAG_WEIGHTS, _MOST_ROWS = 6_000_000, 100_000
 _TIME_TO_START = 0.3  # the share of a time limit that must be left
 
 

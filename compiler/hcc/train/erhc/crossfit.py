@@ -47,16 +47,20 @@ def crossfit_parts(problem: Problem) -> list[Fold]:
 def fit_planes(
     problem: Problem, members: Sequence[Ints], row_sets: list[Ints], spaces: list[Space], hardness: float
 ) -> Floats:
-    """The concepts' planes for each set of rows, in its own space. Each fit starts from the one before."""
+    """The concepts' planes for each set of rows, in its own space. The last set is the final rows.
+
+    Each fit starts from the one before, but the final one from the last fold's, so that every method gets one HC.
+    """
     planes: list[Floats] = []
     bridge = problem.features[thin(problem.final_rows, problem.classes, _BRIDGE_ROWS, problem.seed)]
     for index, (rows, space) in enumerate(zip(row_sets, spaces, strict=True)):
         if index and np.array_equal(rows, row_sets[0]):  # the final fit, where the user gave the validation rows
             planes.append(planes[0])
             continue
-        start = planes[-1] if planes else None
+        before = len(problem.folds) - 1 if index == len(row_sets) - 1 else index - 1
+        start = planes[before] if planes else None
         if start is not None and space.projection is not None:
-            scores = scores_of(start, spaces[index - 1].inputs(bridge, tamed=True))
+            scores = scores_of(start, spaces[before].inputs(bridge, tamed=True))
             inputs = np.column_stack([space.inputs(bridge, tamed=True), np.ones(len(bridge))])
             start = np.linalg.lstsq(inputs, scores)[0].T
         planes.append(fit_concepts(Training.of(problem, rows, space, hardness), members, start))
