@@ -100,3 +100,11 @@ def test_paths_with_spaces_and_accents(run_hcc, earlier):
     model = Path("m.pkl").rename("2nd modèle $x.pkl")
     files = run_hcc("compile", model, "--target", "cortex-m4", "-o", "été [1]/a b", "--json").json["files"]
     assert run_hcc("verify", files[0], "--target", "cortex-m4", "--json").json["bit_exact"]
+
+
+def test_a_console_that_lacks_a_labels_letters(tmp_path):
+    hcc.save_model(hcc.BHCDClassifier().fit([[0], [1], [8], [9]], ["é", "é", "猫", "猫"]), tmp_path / "m.pkl")
+    (tmp_path / "rows.csv").write_text("x\n0\n9\n")
+    command, plain = [sys.executable, "-m", "hcc", "predict", "m.pkl", "rows.csv"], {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(command, cwd=tmp_path, env=os.environ | plain, capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == (["\\xe9", "\\u732b"], "")

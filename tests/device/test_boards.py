@@ -4,15 +4,17 @@ import json
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from hcc.device.boards import BOARDS_FOLDER, Memory, find_board, listed_boards
 from hcc.device.firmware import build_firmware
 from hcc.device.serial_check import check_board
 from hcc.errors import InputError, NoFitError, ParityError
+from hcc.ir.nodes import Argmax, leaf
 from hcc.progress import silent
 from tests.device.rigs import case, needs_avr, run_hcc
-from tests.models import build_of, random_model, random_rows
+from tests.models import build_of, plain_model, random_rows
 from tests.support import needs
 
 EVERY_BOARD = [case(board.name, board.target) for board in listed_boards()]
@@ -97,7 +99,8 @@ def test_the_fit_is_checked_to_the_byte(name, source, record, tmp_path):
 @needs_avr
 @pytest.mark.parametrize(("n_features", "n_classes", "lacking"), [(600, 2, "RAM"), (128, 250, "flash")])
 def test_a_model_too_large_for_the_uno_is_refused(n_features, n_classes, lacking, tmp_path, capsys):
-    large = random_model(kinds="argmax", n_features=n_features, n_classes=n_classes, scaling="shared")
+    weights, classes = np.random.default_rng(0).normal(size=(n_classes, n_features)), np.arange(n_classes)
+    large = plain_model(weights, np.zeros(n_classes), [Argmax(classes, tuple(map(leaf, classes)))], n_classes)
     build_of(large, random_rows(large, 10), name="large", bits=8).write(tmp_path)
     status, _, err = run_hcc(capsys, "flash", tmp_path / "large.c", "--board", "uno", "--dry-run")
     assert status == 3, err

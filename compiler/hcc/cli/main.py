@@ -1,5 +1,6 @@
 """The `hcc` command."""
 
+import io
 import sys
 from importlib.metadata import version
 from typing import Annotated, NoReturn
@@ -34,6 +35,8 @@ def hcc(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may lie outside the console's encoding
     try:
         app()
     except HccError as error:

@@ -30,10 +30,6 @@ class Student:
         return None if len(classes) == len(self.owners) else (classes[:, None] == self.owners).astype(np.float32)
 
     @property
-    def n_weights(self) -> int:
-        return sum(layer.size for layer in self.layers)
-
-    @property
     def projected(self) -> bool:
         return self.rectified[:1] == (False,)
 
