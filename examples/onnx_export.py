@@ -1,4 +1,4 @@
-"""Write the chosen model as ONNX beside its C, and run both.
+"""Write the chosen model as ONNX beside its C, and run both. It needs onnxruntime, from the extra hcc[all].
 
 python examples/onnx_export.py OUTPUT_FOLDER
 """

@@ -92,6 +92,23 @@ def test_an_edited_weight_fails_verification(run_hcc, letter_bhcd):
         hcc.assert_parity(source)
 
 
+@pytest.mark.parametrize(("right", "wrong"), [("N_FEATURES 16", "N_FEATURES 12"), ("CLASS_A = 0", "CLASS_A = 1")])
+def test_a_stale_header_fails_verification(run_hcc, letter_bhcd, right, wrong):
+    assert run_hcc("compile", letter_bhcd, "--target", "host", "--lambda", 1000).status == 0
+    Path("letter.h").write_text(Path("letter.h").read_text().replace(right, wrong))
+    failed = run_hcc("verify", "letter.c")
+    assert failed.status == 1
+    assert right.split()[0] in failed.err
+
+
+def test_a_faster_width_is_offered(run_hcc, letter_bhcd):
+    assert "--bits 8 would take" in run_hcc("compile", letter_bhcd, "--budget", "4KB").out
+
+
+def test_data_in_the_models_place_is_named(run_hcc, letter_bhcd):
+    assert "a model belongs here" in run_hcc("predict", LETTER / "test.csv", letter_bhcd).err
+
+
 def test_rows_unlike_the_training_rows_fail_the_check_and_write_nothing(run_hcc, letter_bhcd):
     rows = pd.read_csv(LETTER / "test.csv").head(500)
     rows.iloc[:, 1:] *= 10_000
@@ -110,6 +127,9 @@ def test_rows_unlike_the_training_rows_fail_the_check_and_write_nothing(run_hcc,
         ("--lambda", -1, "from 0 up"),
         ("--min-agreement", 99, "0.99"),
         ("--target", "z80", "cortex-m4"),
+        ("--target", "uno", "is avr"),
+        ("--sure", 0.9, "--with hierarchy"),
+        ("-o", "model.c", "--name model"),
         ("--with", "cheese", "selftest"),
         ("--format", "rust", "arduino"),
         ("--test", "absent.csv", "absent.csv"),

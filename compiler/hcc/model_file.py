@@ -28,6 +28,7 @@ from hcc.ir.candidates import Sample
 from hcc.train.estimator import HierarchicalClassifier
 
 _PROTOCOL = 4  # fixed, so that every Python writes the same bytes
+_DATA_SUFFIXES = ".csv", ".tsv", ".parquet", ".npy", ".npz"
 
 
 def save_model(model: Any, path: str | PathLike[str], *, test: Any = None, keep_rows: bool = True) -> None:
@@ -67,8 +68,8 @@ def load_model(path: str | PathLike[str], *, trust: bool = False) -> Any:
     try:
         model = _read(path, trust)
         _require_sound(model)
-    except HccError as error:
-        raise InputError(f"{path}: {error}") from None
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from None
     return model
 
 
@@ -81,6 +82,8 @@ def _require_sound(model: Any) -> None:
 
 
 def _read(path: Path, trust: bool) -> Any:
+    if path.name.lower().removesuffix(".gz").endswith(_DATA_SUFFIXES):
+        raise InputError("it is named like a data file, and a model belongs here. `hcc train` makes one from data.")
     if path.suffix.lower() == ".onnx":
         from hcc.importers.onnx_file import read_onnx
 

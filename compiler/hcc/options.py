@@ -42,6 +42,8 @@ class Options:
             raise InputError(f"--bits must be from 2 to 8, or 16, not {self.bits!r}.")
         check_fraction("--min-agreement", self.min_agreement)
         check_fraction("--sure", self.sure)
+        if self.sure != Options.sure and "hierarchy" not in self.extras:
+            raise InputError("--sure sets the threshold of predict_sure. Add --with hierarchy, or leave --sure out.")
 
     @property
     def has_limit(self) -> bool:

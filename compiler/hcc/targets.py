@@ -52,4 +52,7 @@ def find_target(name: str) -> Target:
     try:
         return TARGETS[name.lower().replace("+", "plus")]
     except KeyError:
-        raise InputError(f"There is no target {name!r}. Choose one of: {', '.join(TARGETS)}.") from None
+        raise InputError(
+            f"There is no target {name!r}. A target is a processor: {', '.join(TARGETS)}. An Uno or a Mega is avr. "
+            "For any other 32-bit chip, such as an ESP32, leave --target out."
+        ) from None

@@ -147,3 +147,13 @@ def test_an_unfitted_teacher_is_fitted_apart_from_the_validation_rows():
 def test_an_unusable_teacher_is_named(teacher, message):
     with pytest.raises(InputError, match=message):
         AutoClassifier(teacher=teacher).fit(*blobs(classes=3, rows=5))
+
+
+def test_a_teachers_columns_are_matched_by_name():
+    X, y = blobs(classes=3, rows=20, spread=0.2)
+    frame = pd.DataFrame(X).add_prefix("f")
+    teacher = LogisticRegression().fit(frame[["f3", "f1", "f0"]], y)
+    members = AutoClassifier(teacher).fit(frame, y).candidates_.members
+    assert next(member for member in members if member.family == "network").accuracy > 0.9
+    with pytest.raises(InputError, match="'f3'"):
+        AutoClassifier(teacher).fit(frame.drop(columns="f3"), y)

@@ -71,11 +71,25 @@ def test_whole_numbers_get_the_answers_of_their_floats():
     assert compiled.predict_int(counts).tolist() == compiled.predict(counts).tolist()
 
 
-def test_the_selftest_finds_one_damaged_weight():
-    source = build_of(random_model(), extras="selftest", name="m", target="host").source
-    damaged = re.sub(r"(m_weights\[\d+\] = \{\s+-?)(\d+)", lambda found: found[1] + str(int(found[2]) ^ 1), source)
+@pytest.mark.parametrize("kinds", [("split", "ddag"), ("network",)], ids=str)
+def test_the_selftest_finds_one_damaged_bit_in_any_table(kinds):
+    source = build_of(random_model(kinds=kinds, scaling="offset"), extras="selftest", name="m", target="host").source
     assert CompiledModel(source.encode(), "m").selftest() == 0
-    assert CompiledModel(damaged.encode(), "m").selftest() != 0
+    entries = list(re.finditer(r"_t m_\w+\[\d+\] = \{\s+-?(\d+)", source))
+    assert len(entries) >= 8
+    for entry in entries:
+        damaged = source[: entry.start(1)] + str(int(entry[1]) ^ 1) + source[entry.end(1) :]
+        assert CompiledModel(damaged.encode(), "m").selftest() != 0, entry[0]
+
+
+def test_the_header_says_how_features_become_inputs():
+    model = random_model(1, scaling="offset")
+    build, rows = build_of(model, target="host"), random_rows(model, 50).astype(np.float32)
+    exponents, offsets = np.zeros((2, model.n_features))
+    for first, last, exponent, offset in re.findall(r"\* +(\d+)(?: to (\d+))? +(-?\d+) +(-?\d+)  ", build.header):
+        columns = slice(int(first), int(last or first) + 1)
+        exponents[columns], offsets[columns] = int(exponent), int(offset)
+    assert np.array_equal(np.trunc(rows * 2.0**exponents) - offsets, loaded(build).quantize(rows)[1])
 
 
 @needs("arm-none-eabi-gcc")

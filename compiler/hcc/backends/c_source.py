@@ -3,12 +3,14 @@
 import re
 from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hcc.backends import c_tables
 from hcc.backends.c_runtime import runtime_parts
 from hcc.backends.c_text import comment, enumerators
+from hcc.ir.quantized import INPUT_LIMIT, InputStage
 from hcc.ir.shape import Shape
 from hcc.ir.structure import KINDS, LIST_KINDS
 from hcc.passes.layout import Layout
@@ -52,6 +54,7 @@ def emit_c(layout: Layout, about: Description) -> tuple[str, str]:
         "bounds": layout.bounds,
         "classes": list(zip(enumerators(about.labels), (comment(label[:60]) for label in about.labels), strict=True)),
         "features": [comment(feature) for feature in about.feature_names or ()],
+        "inputs": _input_lines(layout.input_stage),
         "too_large_for_avr": max(sizes) > AVR_LARGEST_TABLE or sum(sizes) > AVR_TABLE_SPACE,
         "constants": prefixed(c_tables.constants(layout)),
         "tables": [prefixed(table) for table in c_tables.number_tables(layout)],
@@ -74,6 +77,18 @@ def _summary(shape: Shape) -> str:
         f"{shape.n_features} features{projection}; {shape.n_classes} classes; "
         f"{shape.structure.n_rows} hyperplanes of {shape.bits}-bit weights in {', '.join(kinds)}"
     )
+
+
+def _input_lines(stage: InputStage) -> list[str]:
+    """How each feature becomes an input, and its range. Neighbours that are alike share a line."""
+    lines = []
+    scalings = enumerate(zip(stage.exponents.tolist(), stage.offsets.tolist(), strict=True))
+    for (exponent, offset), run in groupby(scalings, key=lambda entry: entry[1]):
+        first, *rest = (index for index, _ in run)
+        low, high = ((offset + end) * 2.0**-exponent for end in (-INPUT_LIMIT, INPUT_LIMIT))
+        which = f"{first} to {rest[-1]}" if rest else str(first)
+        lines.append(f"{which:>10}  {exponent:8}  {offset:10}  {low:.7g} to {high:.7g}")
+    return lines
 
 
 def _steps(shape: Shape) -> list[tuple[str, int, int]]:

@@ -38,7 +38,7 @@ _CONSTANTS = {
     "N_THRESHOLDS": ("{}u", "of confidence"),
     "SURE_MARGIN": ("UINT32_C({})", "calibrated on validation rows"),
     "N_SELFTESTS": ("{}u", "stored inputs"),
-    "WEIGHTS_CHECKSUM": ("UINT32_C({})", "see hcc_checksum"),
+    "CHECKSUM": ("UINT32_C({})", "see hcc_checksum"),
 }
 
 _TABLES = {
@@ -87,9 +87,7 @@ def constants(layout: Layout) -> str:
 
 
 def number_tables(layout: Layout) -> Iterator[str]:
-    for name, spec in layout.shape.tables.items():
-        if name == "names":
-            continue
+    for name, spec in layout.shape.number_tables.items():
         aligned = " HCC_WORD_ALIGNED" if name in _STRIDES and layout.shape.kernel.row_alignment > 1 else ""
         body = _numbers(layout.tables[name], layout.constants[_STRIDES[name]] if name in _STRIDES else None)
         ctype = "hcc_weight_t" if name in _STRIDES else spec.ctype

@@ -19,9 +19,9 @@ def schema_of(record: Record) -> Schema:
     return Schema(record.n_features, record.feature_names, record.label_column, record.labels)
 
 
-def read_sample(rows: Any, schema: Schema, drop_missing: bool = False) -> Sample:
+def read_sample(rows: Any, schema: Schema) -> Sample:
     """From a path, an `(X, y)` pair or `X`."""
-    table = read_rows(rows, schema, drop_missing=drop_missing)
+    table = read_rows(rows, schema)
     if not len(table.features):
         raise InputError("There are no rows to check. Give at least one.")
     return Sample(as_float32(table.features), table.labels) if table.labels else unlabelled(table.features)
@@ -31,14 +31,14 @@ def unlabelled(features: Floats) -> Sample:
     return Sample(as_float32(features), ("\0",) * len(features))  # no class can have this label
 
 
-def rows_to_check(candidates: Candidates, test: Any) -> tuple[Sample, str]:
+def rows_to_check(candidates: Candidates, test: Any, validated_on_data: bool) -> tuple[Sample, str]:
     """The best rows at hand, and what they are."""
     if test is not None:
         return read_sample(test, Schema.of(candidates)), "test"
     if candidates.test is not None:
         return candidates.test, "test"
     if candidates.validation is not None:
-        return candidates.validation, "data" if candidates.method == "imported" else "validation"
+        return candidates.validation, "data" if validated_on_data else "validation"
     assert candidates.calibration is not None
     return unlabelled(candidates.calibration), "data"
 

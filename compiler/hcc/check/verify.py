@@ -7,9 +7,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from hcc.check.emulated import Emulation, check_in_emulator, spread
+from hcc.check.header import check_header
 from hcc.check.host import check_on_host, load_on_host
 from hcc.check.rows import parity_facts, parity_of, read_sample, schema_of
 from hcc.check.verdict import parity_failure
+from hcc.data.rows import read_rows
 from hcc.device.link import link_alone
 from hcc.errors import ParityError
 from hcc.ir.candidates import Sample
@@ -26,6 +28,7 @@ class Verification:
     parity: Parity
     emulation: Emulation | None
     failure: ParityError | None
+    notes: tuple[str, ...]
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -68,10 +71,16 @@ def verify(
     progress: Progress = silent,
 ) -> Verification:
     check_fraction("--min-agreement", min_agreement)
-    record = _with_rows(load_record(source), test, most_rows, drop_missing)
+    record = load_record(source)
+    notes: tuple[str, ...] = ()
+    if test is not None:
+        test = read_rows(test, schema_of(record), drop_missing=drop_missing)
+        notes = test.notes
+    record = _with_rows(record, test, most_rows)
     features = record.sample.features
     expected = record.expect(features)
     classes, wrong = check_on_host(load_on_host(source.read_bytes(), record), record, features, expected)
+    check_header(source.with_suffix(".h"), record)
     checked_on, emulation = ["host"], None
     if target is not None and target.architecture != "host":
         progress(f"Running on an emulated {target.name}", 0, 1)
@@ -94,12 +103,12 @@ def verify(
         checked_on.append(answers.where)
     parity = parity_of(record, expected, classes, int(wrong.sum()), tuple(checked_on))
     failure = parity_failure(parity, record, record.min_agreement if min_agreement is None else min_agreement)
-    return Verification(parity, emulation, failure)
+    return Verification(parity, emulation, failure, notes)
 
 
-def _with_rows(record: Record, test: Any, most_rows: int | None, drop_missing: bool) -> Record:
+def _with_rows(record: Record, test: Any, most_rows: int | None) -> Record:
     if test is not None:
-        sample = read_sample(test, schema_of(record), drop_missing)
+        sample = read_sample(test, schema_of(record))
         answers = run_float(record.model, sample.features).classes
         record = replace(record, sample=sample, origin="test", float_classes=answers)
     rows = spread(len(record.float_classes), most_rows)

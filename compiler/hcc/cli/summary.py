@@ -30,7 +30,8 @@ def show_compile(product: Product, files: list[Path]) -> None:
     facts = [*_choice(compiled), *_costs(compiled), *_accuracy(compiled)]
     if "mtc" in (summary := summary_of(product)):
         levels = ", ".join(f"{accuracy:.1%}" for accuracy in summary["accuracy_by_level"])
-        facts.append(("Taxonomy", f"accuracy by level {levels}; MTC {summary['mtc']:.1%}"))
+        saved = f"; MTC {summary['mtc']:.1%}" * (summary["mtc"] >= 0)  # other families test no concepts
+        facts.append(("Taxonomy", f"accuracy by level {levels}{saved}"))
     facts += _parity(compiled.parity, product.emulation)
     if files:
         facts.append(("Wrote", ", ".join(map(str, files))))
@@ -70,6 +71,9 @@ def _costs(compiled: Compiled) -> Facts:
         yield "Next step", f"--budget {size} would raise validation accuracy from {now:.1%} to about {accuracy:.1%}"
     unit = TARGETS[compiled.target or "host"].time_unit
     yield "At most", f"{compiled.ram_bytes:,} bytes of RAM and {compiled.worst_instructions:,} {unit} a prediction"
+    if compiled.faster is not None:
+        time, accuracy = compiled.faster
+        yield "Faster", f"--bits 8 would take about {time:,} {unit}, at about {accuracy:.1%} on validation rows"
 
 
 def _accuracy(compiled: Compiled) -> Facts:

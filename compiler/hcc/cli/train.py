@@ -71,7 +71,7 @@ def command(
 
     from hcc.data.table import Schema, read_table
     from hcc.data.taxonomy_file import read_taxonomy
-    from hcc.model_file import load_model, save_model
+    from hcc.model_file import save_model
     from hcc.train.assessment import assess
     from hcc.train.tables import fit_table, hold_out, rows_to_keep
 
@@ -87,7 +87,7 @@ def command(
     if taxonomy:
         settings["taxonomy"] = read_taxonomy(taxonomy)
     if method is Method.auto:
-        settings |= {"teacher": teacher and load_model(teacher, trust=trust), "time_limit": time_limit}
+        settings |= {"teacher": teacher and _load_teacher(teacher, trust), "time_limit": time_limit}
     training = read(data, None)
     known = tuple(sorted(set(training.labels or ())))
     schema = Schema(training.features.shape[1], training.feature_names, training.label_column, known)
@@ -108,6 +108,8 @@ def command(
         note(text)
     for text in result.warnings:
         warn(text)
+    if teacher and not test:
+        warn("A teacher that was fitted on this file saw the held-out rows, so they flatter the model. Use --test.")
     if json:
         print_json(result.facts | {"model": str(output)})
     else:
@@ -122,6 +124,16 @@ def _require_writable(output: Path, inputs: list[Path | None]) -> None:
         raise InputError(f"Cannot write {output}: {folder} is not a folder that you may write in. Choose another.")
     if output.exists() and any(path and path.exists() and path.samefile(output) for path in inputs):
         raise InputError(f"-o {output} would overwrite an input. Choose another name.")
+
+
+def _load_teacher(path: Path, trust: bool) -> Any:
+    from hcc.importers.refusal import UntrustedError
+    from hcc.model_file import load_model
+
+    try:
+        return load_model(path, trust=trust)
+    except UntrustedError:
+        raise InputError(f"Loading the teacher {path} could run code. If you trust the file, add --trust.") from None
 
 
 def _estimator(method: Method, settings: dict[str, Any]) -> "HierarchicalClassifier":
@@ -148,6 +160,7 @@ def _show(result: "Assessment", output: Path, rows: int, *, held_out: bool, no_r
         lines.append(("balanced", f"{facts['balanced_accuracy']:.1%}"))
     if "mtc" in facts:
         lines.append(("by level", ", ".join(f"{share:.1%}" for share in facts["accuracy_by_level"])))
+    if facts.get("mtc", 0) > 0:
         lines.append(("time saved", f"{facts['mtc']:.0%} against testing every concept (MTC)"))
     needed_rows = " --data DATA --test DATA" if no_rows else ""
     lines.append(("next", f"hcc compile {shlex.quote(str(output))} --budget 400KB{needed_rows}"))

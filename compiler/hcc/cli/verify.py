@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from hcc.cli.arguments import AsJson, DropMissing
-from hcc.cli.console import print_json, progress_bars
+from hcc.cli.console import note, print_json, progress_bars
 from hcc.errors import InputError
 
 
@@ -43,6 +43,8 @@ def command(
             drop_missing=drop_missing,
             progress=progress,
         )
+    for remark in verification.notes:
+        note(remark)
     if as_json:
         print_json(verification.facts)
     else:

@@ -44,6 +44,7 @@ class Source:
     candidates: Candidates
     classes: NDArray[Any]
     original: Callable[[Floats], Ints] | None
+    validated_on_data: bool = False  # on rows that the model may have been trained on
 
 
 def to_source(model: Any, data: Any = None) -> Source:
@@ -62,7 +63,8 @@ def to_source(model: Any, data: Any = None) -> Source:
         candidates = _with_data(candidates, Table(candidates.test.features, notes=(note,)))
     if candidates.method == "imported" and source.original and candidates.calibration is not None:
         _require_same_answers(candidates, source.original, candidates.calibration[:500])
-    return replace(source, candidates=candidates)
+    on_data = candidates.validation is not source.candidates.validation
+    return replace(source, candidates=candidates, validated_on_data=on_data)
 
 
 def predict_labels(model: Any, rows: Any) -> list[str]:

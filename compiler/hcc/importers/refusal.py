@@ -9,6 +9,10 @@ class UnsupportedError(InputError):
     """The model may be sound, but hcc has no nodes for it."""
 
 
+class UntrustedError(InputError):
+    """The file names a type that is loaded only on the user's word."""
+
+
 def unsupported(name: str, why: str = "") -> InputError:
     return UnsupportedError(f"hcc cannot compile {name}{why and ': '}{why}. Instead, {DISTIL}")
 

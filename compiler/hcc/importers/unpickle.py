@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from hcc import limits
 from hcc.errors import InputError
 from hcc.importers.admitted import is_admitted, is_leftover
-from hcc.importers.refusal import DISTIL
+from hcc.importers.refusal import DISTIL, UntrustedError
 
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"\x78": BinaryZlibFile,
@@ -115,7 +115,7 @@ class _Restricted(pickle._Unpickler):
             return _Skipped
         if not re.fullmatch(r"[\w.]+", module + name):
             raise pickle.UnpicklingError("it is text that happens to start like a pickle")
-        raise InputError(
+        raise UntrustedError(
             f"it holds {module}.{name}, which hcc cannot compile and so does not load, since a pickle can run code. "
             "If that is only a helper of the model, and you trust the file, pass --trust (trust=True in Python). "
             f"If it is the model, {DISTIL}"

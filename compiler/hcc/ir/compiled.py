@@ -65,3 +65,4 @@ class Compiled:
     parity: Parity
     warnings: tuple[str, ...]
     next_step: tuple[int, float] | None = None  # a larger budget, and the validation accuracy that it would buy
+    faster: tuple[int, float] | None = None  # the instructions and validation accuracy that 8 bits would give

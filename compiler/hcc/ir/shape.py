@@ -107,6 +107,10 @@ class Shape:
             tables["names"] = TableSpec("char", self.names.size, "labels")
         return tables
 
+    @property
+    def number_tables(self) -> dict[str, TableSpec]:
+        return {name: spec for name, spec in self.tables.items() if name != "names"}
+
     def _layer(self, weights: str, biases: str, rows: int, length: int, part: str) -> dict[str, TableSpec]:
         entries = (rows - 1) * self.stride(length) + self.stride(self.padded(length))
         bias_type = "int32_t" if self.bits == 16 else "int16_t"

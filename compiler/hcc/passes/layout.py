@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from hcc.ir.arrays import Ints
 from hcc.ir.nodes import Argmax, Node, Split
-from hcc.ir.quantized import CURVE, TIE_BREAK_SHIFT, Extras, IntegerCommittee, Layer, QuantizedModel
+from hcc.ir.quantized import CURVE, TIE_BREAK_SHIFT, Extras, InputStage, IntegerCommittee, Layer, QuantizedModel
 from hcc.ir.shape import SELFTESTS, Shape
 from hcc.ir.structure import KINDS, LIST_KINDS
 
@@ -26,6 +26,7 @@ class Layout:
     tables: dict[str, Ints]
     constants: dict[str, int]
     bounds: dict[str, int]  # of each accumulator, over all inputs
+    input_stage: InputStage
 
     @property
     def model_hash(self) -> int:
@@ -51,7 +52,7 @@ def lay_out(model: QuantizedModel, shape: Shape, extras: Extras) -> Layout:
             raise AssertionError(f"the table {name} does not fit its declaration")
     if max(packer.bounds.values()) >= 2**31 - 1:
         raise AssertionError(f"an accumulator could overflow: {packer.bounds}")
-    return Layout(shape, tables, packer.constants, packer.bounds)
+    return Layout(shape, tables, packer.constants, packer.bounds, model.input_stage)
 
 
 class _Packer:
@@ -163,11 +164,16 @@ class _Packer:
             self.constants["SURE_MARGIN"] = hierarchy.sure_margin
         if extras.selftest_inputs is not None and extras.selftest_classes is not None:
             self.tables |= {"selftest_inputs": extras.selftest_inputs, "selftest_classes": extras.selftest_classes}
-            checksum = 0
-            for name in ("weights", "projection", "mix"):
-                for weight in np.asarray(self.tables.get(name, [])).tolist():
-                    checksum = (33 * checksum + weight) % 2**32
-            self.constants |= {"N_SELFTESTS": SELFTESTS, "WEIGHTS_CHECKSUM": checksum}
+            self.constants |= {"N_SELFTESTS": SELFTESTS, "CHECKSUM": self._checksum()}
+
+    def _checksum(self) -> int:
+        """As extras/selftest.c computes it."""
+        checksum = 0
+        for name, spec in self.shape.number_tables.items():
+            stored = np.asarray(self.tables[name], dtype=np.int64).astype(spec.ctype.removesuffix("_t"))
+            for byte_sum in stored.reshape(-1, 1).view(np.uint8).sum(axis=1).tolist():
+                checksum = (33 * checksum + byte_sum) % 2**32
+        return checksum
 
     def names(self) -> None:
         if (names := self.shape.names) is not None:

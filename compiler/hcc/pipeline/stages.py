@@ -14,6 +14,7 @@ from hcc.errors import NoFitError, ParityError
 from hcc.importers.convert import to_source
 from hcc.ir.compiled import Compiled
 from hcc.options import Options
+from hcc.pipeline.cautions import cautions
 from hcc.pipeline.findings import findings
 from hcc.pipeline.generate import Generated, generate
 from hcc.pipeline.overrun import Overrun, find_overrun
@@ -39,7 +40,7 @@ def run_pipeline(model: Any, options: Options, name: str, data: Any, test: Any, 
     source = to_source(model, data)
     candidates = source.candidates
     search = Search(candidates, options)
-    sample, origin = rows_to_check(candidates, test)
+    sample, origin = rows_to_check(candidates, test, source.validated_on_data)
 
     overrun: Overrun | None = None
     while True:
@@ -66,7 +67,8 @@ def run_pipeline(model: Any, options: Options, name: str, data: Any, test: Any, 
         wrong[on_targets.emulation.wrong_rows] = True
         checked_on.append(on_targets.emulation.target)
     parity = parity_of(record, expected, classes, int(wrong.sum()), tuple(checked_on))
-    compiled = findings(search, choice, record, parity, on_targets)
+    warnings = tuple(cautions(search, choice.trial, record, parity, source.validated_on_data))
+    compiled = findings(search, choice, record, parity, on_targets, warnings)
     failure = parity_failure(parity, record, options.min_agreement)
     return Product(compiled, generated, on_host, on_targets.emulation, search, source.classes, failure)
 

@@ -20,6 +20,7 @@ class Choice:
     trial: Trial
     reason: str
     next_step: Plan | None = None  # the smallest clearly better model that the budget rules out
+    faster: Plan | None = None  # the best at 8 bits, where fewer bits were chosen and take much longer
 
 
 def choose(candidates: Candidates, planner: Planner, judge: Judge) -> Choice:
@@ -53,7 +54,7 @@ def choose(candidates: Candidates, planner: Planner, judge: Judge) -> Choice:
         return Choice(best, f"the only candidate{scope}")
     if binds:
         reason = f"the most accurate on validation rows of the {len(plans):,} that fit, out of {among}"
-        return Choice(best, reason, _next_step(best, members, planner))
+        return Choice(best, reason, _next_step(best, members, planner), _faster(best, members, planner))
     if options.has_limit:
         return Choice(best, f"the most accurate of {among} on validation rows; no limit binds")
     lean = _leanest_equal(best, plans, attempt, candidates.scored_rows, options)
@@ -62,17 +63,18 @@ def choose(candidates: Candidates, planner: Planner, judge: Judge) -> Choice:
 
 def eligible(candidates: Candidates, planner: Planner) -> tuple[list[Candidate], str]:
     """The candidates that the options allow, and words for that."""
-    options, members = planner.options, list(candidates.members)
+    options, members, scope = planner.options, list(candidates.members), ""
     if "hierarchy" in options.extras:
         if candidates.taxonomy is None:
             raise InputError("--with hierarchy needs a taxonomy. Train with --taxonomy FILE, or with --method erhc.")
-        members = [member for member in members if member.family == "erhc"] or members
+        if 0 < len(descending := [member for member in members if member.family == "erhc"]) < len(members):
+            members, scope = descending, " that descend the taxonomy"
     lam = candidates.lam if options.lam is None else options.lam
     if lam is None:
-        return members, ""
+        return members, scope
     matching = [member for member in members if member.has_lam(lam)]
     if options.lam is None:  # the estimator's own λ is a preference, which gives way to the limits
-        return (matching, f" at λ = {lam:g}") if _fitting_plans(matching, planner, True) else (members, "")
+        return (matching, f" at λ = {lam:g}") if _fitting_plans(matching, planner, True) else (members, scope)
     if not matching:
         raise InputError(
             f"This model ({candidates.method}) has no candidate for λ = {lam:g}. "
@@ -121,6 +123,14 @@ def _leanest_equal(
     agreement = max(min(GOOD_AGREEMENT, best.agreement), options.min_agreement or 0)
     trials = map(attempt, equals[: _TRIALS[0]])
     return next((trial for trial in trials if trial.accuracy >= floor and trial.agreement >= agreement), best)
+
+
+def _faster(chosen: Trial, members: Sequence[Candidate], planner: Planner) -> Plan | None:
+    if planner.options.bits is not None or chosen.plan.shape.bits >= 8:
+        return None
+    ranked = sorted(members, key=lambda member: -member.accuracy)
+    plan = next(filter(None, (planner.fitting(member, 8) for member in ranked)), None)
+    return plan if plan is not None and 2 * plan.cost.time <= chosen.plan.cost.time else None
 
 
 def _next_step(chosen: Trial, members: Sequence[Candidate], planner: Planner) -> Plan | None:

@@ -54,6 +54,7 @@ def code_terms(shape: Shape) -> Counter[str]:
     terms["wide indices"] = sum(
         name in shape.tables and shape.tables[name].ctype != "uint8_t" for name in _INDEX_TABLES
     )
+    terms["checked tables"] = len(shape.number_tables) * ("selftest" in shape.extras)
     return +terms
 
 

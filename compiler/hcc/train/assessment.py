@@ -11,6 +11,8 @@ from hcc.ir.scoring import row_weights
 from hcc.reference.floating import run_float
 from hcc.reference.measures import accuracy_by_level, mtc
 
+_ROWS_TO_MISS_A_CLASS = 5  # fewer may all go wrong by chance
+
 
 @dataclass(frozen=True)
 class Assessment:
@@ -48,6 +50,12 @@ def assess(candidates: Candidates, test: Table | None) -> Assessment:
     if unknown := sorted(set(sample.labels) - set(candidates.labels)):
         warnings.append(
             f"{np.sum(truth < 0):,} test rows count as wrong: training lacks their labels, such as {unknown[0]!r}."
+        )
+    never = np.setdiff1d(truth[truth >= 0], outcome.classes)
+    if len(never := never[np.bincount(truth[truth >= 0])[never] >= _ROWS_TO_MISS_A_CLASS]):
+        warnings.append(
+            f"the model never predicts {len(never):,} of its classes, such as {candidates.labels[never[0]]!r}. "
+            "Train with --class-weight balanced, or on more rows of them."
         )
     if candidates.scored_rows < n_classes:
         warnings.append("most classes have a single row. Check that the label column holds classes, not measurements.")

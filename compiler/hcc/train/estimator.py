@@ -81,6 +81,7 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: igno
         groups: ArrayLike | None,
         validation: tuple[ArrayLike, ArrayLike] | None,
         progress: Progress,
+        feature_names: tuple[str, ...] | None = None,
     ) -> Self:
         settings = self.get_params(deep=False)
         lam = _checked_lambda(settings.get("lam"))
@@ -105,6 +106,7 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: igno
             n_jobs=self.n_jobs,
             progress=progress,
             class_weights=_class_weights(self.class_weight, labels),
+            feature_names=label_texts(self.feature_names_in_) if hasattr(self, "feature_names_in_") else feature_names,
         )
         notes: tuple[str, ...] = ()
         if validation is not None:
@@ -122,7 +124,7 @@ class HierarchicalClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: igno
                 scored_rows=len(problem.scored_rows),
                 calibration=calibration_rows(problem),
                 taxonomy=fitted.taxonomy,
-                feature_names=label_texts(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None,
+                feature_names=problem.feature_names,
                 lam=lam,
                 balanced=problem.balanced,
                 notes=notes + fitted.notes,

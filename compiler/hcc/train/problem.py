@@ -47,6 +47,7 @@ class Problem:
     n_jobs: int | None
     progress: Progress
     class_weights: Floats | None = None  # the user's own, one for each class
+    feature_names: tuple[str, ...] | None = None
 
     @property
     def n_classes(self) -> int:

@@ -36,9 +36,10 @@ def fit_table(
     given = None if validation is None else (validation.features, np.array(validation.labels))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")  # `assess` says it in a user's words
-        model.set_params(n_jobs=jobs)._fit(table.features, np.array(table.labels), table.groups, given, progress)
+        model.set_params(n_jobs=jobs)
+        model._fit(table.features, np.array(table.labels), table.groups, given, progress, table.feature_names)
     model.set_params(n_jobs=None)
-    model.candidates_ = replace(model.candidates_, feature_names=table.feature_names, label_column=table.label_column)
+    model.candidates_ = replace(model.candidates_, label_column=table.label_column)
 
 
 def _rows(table: Table, rows: Ints) -> Table:

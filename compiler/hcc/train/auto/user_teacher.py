@@ -21,9 +21,10 @@ class UserExpert:
     classifier: Any
     space: Space
     columns: Ints  # where each of hcc's classes stands among the classifier's
+    taken: Ints | slice  # the features that the classifier takes, in its order
 
     def outputs(self, inputs: Floats) -> Floats:
-        features: Any = self.space.features(inputs.T)
+        features: Any = self.space.features(inputs.T)[:, self.taken]
         if hasattr(self.classifier, "feature_names_in_"):
             features = pd.DataFrame(features, columns=self.classifier.feature_names_in_)
         return np.ascontiguousarray(self._scores(features)[:, self.columns].T, dtype=np.float32)
@@ -50,16 +51,28 @@ def user_expert(teacher: Any, problem: Problem, train: Ints, space: Space) -> Us
         teacher = clone(teacher).fit(problem.features[train], problem.classes[train])
         if not hasattr(teacher, "classes_"):
             raise InputError(f"the teacher must be a classifier, and a {type(teacher).__name__} has no classes.")
-        return UserExpert(teacher, space, np.arange(problem.n_classes))
-    expected, given = getattr(teacher, "n_features_in_", None), problem.features.shape[1]
-    if expected not in (None, given):
-        raise InputError(f"the teacher takes {expected} features and the data has {given}. Fit it on the same columns.")
+        return UserExpert(teacher, space, np.arange(problem.n_classes), slice(None))
+    taken = _features_taken(teacher, problem)
     positions = {label: position for position, label in enumerate(label_texts(teacher.classes_))}
     if missing := [label for label in problem.labels if label not in positions]:
         raise InputError(
             f"the teacher does not know the class {missing[0]!r}. Fit it on the same labels as the data's."
         )
-    return UserExpert(teacher, space, np.array([positions[label] for label in problem.labels]))
+    return UserExpert(teacher, space, np.array([positions[label] for label in problem.labels]), taken)
+
+
+def _features_taken(teacher: Any, problem: Problem) -> Ints | slice:
+    """By name, where both have names."""
+    if problem.feature_names is not None and hasattr(teacher, "feature_names_in_"):
+        positions = {name: position for position, name in enumerate(problem.feature_names)}
+        wanted = label_texts(teacher.feature_names_in_)
+        if absent := [name for name in wanted if name not in positions]:
+            raise InputError(f"the teacher takes the column {absent[0]!r}, which is no feature here. Fit it on these.")
+        return np.array([positions[name] for name in wanted])
+    expected, given = getattr(teacher, "n_features_in_", None), problem.features.shape[1]
+    if expected not in (None, given):
+        raise InputError(f"the teacher takes {expected} features and the data has {given}. Fit it on the same columns.")
+    return slice(None)
 
 
 def _scores_pairs(classifier: Any) -> bool:

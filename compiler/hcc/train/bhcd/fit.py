@@ -26,8 +26,8 @@ _MOST_CANDIDATES = 1_000
 _MOST_NODES = 100_000  # over all candidates
 _WIDEST_TREE_SPACE = 64
 _EVALUATION_CAPS = 4
-_ANY_LAMBDA = (0.0, np.inf)
 _LAMBDA_ABOVE_ZERO = 0.01  # below every threshold of the rule
+_PURE_LAMBDAS = {"ddag": (0.0, 2 * _LAMBDA_ABOVE_ZERO), "bhc": (100.0, np.inf)}  # where the rule always gives these
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def _plan(problem: Problem, method: str, tree: Tree, space: Space, rank: int | N
         by_rule = lambda_cuts(tree, may_end, Training.of(problem, problem.folds[0].train, space, 1.0))
     else:
         may_end = (tree.depths == 0) & (method == "ddag")
-        by_rule = {tree.topmost(may_end): _ANY_LAMBDA}
+        by_rule = {tree.topmost(may_end): _PURE_LAMBDAS[method]}
     priors = np.bincount(problem.classes[problem.final_rows])
     return _Plan(Pool.of(tree, may_end, priors), may_end, by_rule)
 
