@@ -2,12 +2,16 @@
 
 import math
 
+import numpy as np
+
 from hcc.errors import ParityError
+from hcc.ir.arrays import Bools
 from hcc.ir.compiled import Parity
 from hcc.options import GOOD_AGREEMENT
 from hcc.record import Record
 
 _DEVIATIONS = 4  # of sampling noise; at 3, one honest build in several hundred would fail
+_RUN, _MOST_INFLATION = 25, 5.0
 
 
 def parity_failure(parity: Parity, record: Record, min_agreement: float | None) -> ParityError | None:
@@ -25,6 +29,7 @@ def parity_failure(parity: Parity, record: Record, min_agreement: float | None) 
         expected, promise = record.validation_agreement, f"the {record.validation_agreement:.1%} on validation rows"
         pooled = (expected * record.validation_rows + parity.agreement * rows) / (record.validation_rows + rows)
         variance = pooled * (1 - pooled) * (1 / rows + 1 / record.validation_rows)
+        variance *= _inflation(parity.c_classes == parity.float_classes)
         if parity.agreement >= GOOD_AGREEMENT:
             return None
     if parity.agreement >= expected - _DEVIATIONS * math.sqrt(variance):
@@ -35,3 +40,11 @@ def parity_failure(parity: Parity, record: Record, min_agreement: float | None) 
         "Train on rows like them, allow more --bits, "
         f"or accept it with --min-agreement {math.floor(parity.agreement * 100) / 100:g}."
     )
+
+
+def _inflation(agrees: Bools) -> float:
+    """Neighbouring rows often come from one recording and disagree together, so they count as fewer samples."""
+    runs = agrees[: len(agrees) // _RUN * _RUN].reshape(-1, _RUN)
+    if len(runs) < 2 or not runs.var():
+        return 1.0
+    return float(np.clip(_RUN * runs.mean(axis=1).var(ddof=1) / runs.var(), 1, _MOST_INFLATION))
