@@ -46,6 +46,7 @@ class _Grower:
 
     def __init__(self, rng, kinds):
         self.rng, self.kinds, self.rows, self.shared = rng, kinds, 0, {}
+        self.sums_break_ties = None
         self.inner = [kind for kind in kinds if kind in ("split", "argmax", "committee")]
         self.outer = [kind for kind in kinds if kind != "split"] or ["split"]
 
@@ -84,7 +85,9 @@ class _Grower:
             return Split(int(self.take(1)[0]), children)
         if kind in ("ddag", "vote"):
             pairs = self.take(count * (count - 1) // 2)
-            return Ddag(pairs, children) if kind == "ddag" else Vote(pairs, children, bool(self.rows % 2))
+            if kind == "vote" and self.sums_break_ties is None:
+                self.sums_break_ties = bool(self.rows % 2)
+            return Ddag(pairs, children) if kind == "ddag" else Vote(pairs, children, self.sums_break_ties)
         if kind == "argmax":
             return Argmax(rows, children)
         if kind == "shortlist":

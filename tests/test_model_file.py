@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 import hcc
 from hcc import InputError, limits, load_model, save_model
 from hcc.importers.convert import predict_labels, to_source
-from hcc.ir.nodes import Split
+from hcc.ir.nodes import Split, Vote
 from hcc.train import saved
 from tests.importers.zoo import blobs, fitted, own_answers, scaled
 from tests.models import candidates_of, estimator_of, random_model, random_rows
@@ -193,7 +193,13 @@ def test_a_newer_format(estimator, path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "damage", [{"nodes": (Split(0, (0, -1)),)}, {"nodes": (Split(999, (-1, -2)),)}, {"biases": MODEL.biases * np.nan}]
+    "damage",
+    [
+        {"nodes": (Split(0, (0, -1)),)},
+        {"nodes": (Split(999, (-1, -2)),)},
+        {"nodes": (Split(0, (1, 2)), Vote(np.array([1]), (-1, -2), True), Vote(np.array([2]), (-3, -4), False))},
+        {"biases": MODEL.biases * np.nan},
+    ],
 )
 def test_what_is_loaded_is_validated(estimator, path, damage):
     [member] = estimator.candidates_.members

@@ -41,7 +41,8 @@ class Ddag:
 class Vote:
     """Every pair votes, and the class with most votes wins. `rows` is laid out as in `Ddag`.
 
-    With `sums_break_ties`, classes with equal votes are ranked by the sum of the scores in their favour.
+    With `sums_break_ties`, classes with equal votes are ranked by the sum of the scores in their favour. All the
+    votes of one model have the same rule.
     """
 
     rows: Ints

@@ -66,6 +66,8 @@ class _Checker:
         self._array(model.weights, (rows, features if model.projection is None else model.width), "weights")
         self._array(model.biases, (rows,), "biases")
         _require(model.nodes, "a candidate has no node")
+        rules = {node.sums_break_ties for node in model.nodes if isinstance(node, Vote)}
+        _require(len(rules) < 2, "its votes break ties in different ways")
         for index, node in enumerate(model.nodes):
             children = node.children
             _require(-model.n_classes <= min(children) and max(children) < len(model.nodes), "a child is out of range")
