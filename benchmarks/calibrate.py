@@ -1,6 +1,6 @@
 """Fit the cost model's prices to real links and emulated runs of random builds.
 
-    python -m benchmarks.calibrate [--targets cortex-m4 avr] [--builds 200] [--keep DIR]
+    python -m benchmarks.calibrate [--targets cortex-m4 avr] [--builds 280] [--keep DIR]
 
 Run it after any change to the runtime's C. For each target, a regression prices the terms of hcc.search.terms. Each
 variant of a kernel then gets a margin: its worst underestimate, on builds in the fit or held out from it, and a
@@ -150,7 +150,7 @@ def main() -> None:
     owners = [name for name in TARGETS if name != "host" and name not in costs.SHARED_PRICES]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--targets", nargs="+", choices=owners, default=owners)
-    parser.add_argument("--builds", type=int, default=240, help="for each target and form; twice that for `any`")
+    parser.add_argument("--builds", type=int, default=280, help="for each target and form; twice that for `any`")
     parser.add_argument("--keep", type=Path, help="keep the measurements here, and reuse those that are there")
     parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()

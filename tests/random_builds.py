@@ -94,7 +94,7 @@ def random_case(seed, tuned=None, form=None, rising=False, most_weights=20_000, 
         mixed = hidden * n_classes if kinds == ("network",) else 0
         if model.weights.size + (rank or 0) * n_features + mixed <= most_weights:
             break
-    bits = pick([8, 8, 8, 8, 8, 4, 4, 16, pick([2, 3, 5, 6, 7]), pick([3, 5, 6, 7])])
+    bits = pick([8, 8, 8, 8, 8, 4, 4, 5, 5, 16, pick([2, 3, 5, 6, 7]), pick([3, 5, 6, 7])])
     kernel = pick([*kernels_for(bits, None), *[kernels_for(bits, tuned)[-1]] * 2])
     extras = [extra for extra in EXTRAS if chosen == "any" and rng.random() < 0.3]
     uneven = pick([False, True])

@@ -36,7 +36,7 @@ def test_every_node_kind_and_width_equals_the_reference_on_every_target(target, 
     widths = [(bits, kernel) for bits in (8, 4, 16) for kernel in kernels_for(bits, target.kernel)]
     for number, kinds in enumerate(EVERY_NODE):
         model = random_model(7, kinds, n_features=19 + number, n_classes=40, rank=[None, 5, None][number], hidden=18)
-        packed = [(bits, kernels_for(bits, None)[0]) for bits in [(2, 5), (3, 6), (7,)][number]]
+        packed = [(bits, k) for bits in [(2, 5), (3, 6), (7,)][number] for k in kernels_for(bits, None)]
         for bits, kernel in widths + packed:
             case = make_case(model, bits, kernel)
             seen |= set(case.shape.structure.kinds)

@@ -15,6 +15,7 @@ SAMPLES = {
     "bhcd": (("split", "ddag"), 8, "loop", {"scaling": "offset"}),
     "tree": (("split", "shortlist"), 8, "unrolled", {"n_features": 18}),
     "network": (("network",), 5, "packed", {"hidden": 6, "rank": 3}),
+    "fives": (("argmax",), 5, "fives", {"n_features": 11, "n_classes": 3}),
     "erhc": (("committee", "argmax"), 4, "nibble", {"n_classes": 5, "n_features": 2}),
     "vote": (("vote",), 16, "wide", {"n_classes": 4}),
 }

@@ -21,6 +21,7 @@ KERNELS = {
         Kernel("unrolled", block=16),
         Kernel("nibble", block=2, unsigned=True),
         Kernel("packed"),
+        Kernel("fives", block=8),
         Kernel("wide"),
         Kernel("dsp", block=16, remainder="padded", row_alignment=4, operand_bytes=2),
         Kernel("thumb", block=16, remainder="padded", unsigned=True, operand_bytes=4),
@@ -35,4 +36,6 @@ def kernels_for(bits: int, tuned: str | None) -> tuple[Kernel, ...]:
     """What a build may use, the smallest first."""
     if bits == 8:
         return (KERNELS["simd"],) if tuned == "simd" else (KERNELS["loop"], KERNELS[tuned or "unrolled"])
+    if bits == 5:  # the width that `auto` trains for
+        return KERNELS["packed"], KERNELS["fives"]
     return (KERNELS[{4: "nibble", 16: "wide"}.get(bits, "packed")],)
