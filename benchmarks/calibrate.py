@@ -27,8 +27,9 @@ from hcc.targets import TARGETS
 from tests.random_builds import FORMS, Measured, measure, random_case
 
 PRICES = Path(costs.__file__).with_name("prices")
-SAFETY = {"code": 12, "stack": 24, "time": 0.02}  # added to the worst miss
-MIXED_SAFETY = {"code": 48, "stack": 24, "time": 0.12}  # for the form "any", whose builds differ far more
+SAFETY = {"code": 28, "stack": 40, "time": 0.05}  # added to the worst miss
+MIXED_SAFETY = {"code": 48, "stack": 40, "time": 0.16}  # for the form "any", whose builds differ far more
+ONE_BLOCK = 24  # more builds of each form, with rows of 16: common in use, and rare by chance
 FOLDS = 10
 PULL = 0.15
 FEW = 4  # a form with fewer builds of a kernel's variant takes its margin from all forms
@@ -47,8 +48,8 @@ def measure_one(target_name: str, form: str, seed: int, keep: Path) -> Measured:
     if not path.exists():
         target = TARGETS[target_name]
         # A committee is charged in full, so an early exit would make its steps look cheap.
-        key, rising = [seed, *form.encode()], seed % 4 != 0
-        case = random_case(key, target.kernel, form, rising, most_weights=10_000, early_exit=False)
+        key, rising = [seed % 2**32, *form.encode()], seed % 4 != 0
+        case = random_case(key, target.kernel, form, rising, most_weights=10_000, early_exit=False, one_block=seed < 0)
         path.write_bytes(pickle.dumps(measure(case, target)))
     return pickle.loads(path.read_bytes())
 
@@ -139,7 +140,9 @@ def calibrate(name: str, builds: int, keep: Path, jobs: int) -> dict[str, dict[s
     sharers = [name, *(other for other, owner in costs.SHARED_PRICES.items() if owner == name)]
     counts = {form: builds * (2 if form == "any" else 1) for form in FORMS}
     calls = [
-        (sharers[seed % len(sharers)], form, seed, keep) for form, count in counts.items() for seed in range(count)
+        (sharers[seed % len(sharers)], form, seed, keep)
+        for form, count in counts.items()
+        for seed in range(-ONE_BLOCK, count)
     ]
     measured = Parallel(jobs)(delayed(measure_one)(*call) for call in calls)
     print(name, flush=True)

@@ -13,6 +13,7 @@ from hcc.ir.kernels import kernels_for
 from hcc.ir.model import Model
 from hcc.ir.quantized import Extras, QuantizedModel
 from hcc.ir.shape import EXTRAS, Shape
+from hcc.ir.structure import describe
 from hcc.options import Options
 from hcc.passes.extras import fit_extras
 from hcc.passes.layout import lay_out
@@ -20,6 +21,7 @@ from hcc.record import public_symbols
 from hcc.reference.integer import run_integer
 from hcc.search.plans import Planner
 from hcc.search.search import Search
+from hcc.targets import AVR_LARGEST_TABLE
 from tests.models import candidates_of, random_model, random_rows, with_rising_scores, without_early_exit
 
 FORMS = {
@@ -71,7 +73,9 @@ def make_case(model, bits=8, kernel=None, extras=(), labels=None, with_labels=Tr
     return Case(name, model, quantized, shape, fitted, source, header)
 
 
-def random_case(seed, tuned=None, form=None, rising=False, most_weights=20_000, name="m", early_exit=True):
+def random_case(
+    seed, tuned=None, form=None, rising=False, most_weights=20_000, name="m", early_exit=True, one_block=False
+):
     """Any node kind, width, kernel and shape. `tuned` names the target's own kernel."""
     rng = np.random.default_rng(seed)
 
@@ -87,15 +91,20 @@ def random_case(seed, tuned=None, form=None, rising=False, most_weights=20_000, 
         n_features, rank, hidden = (-(-size(1, high) // multiple) * multiple for high in (800, 100, 600))
         n_classes = size(2 * len(kinds), pick([30, 30, 400]))
         rank = pick([None, None, rank]) if n_features > 1 else None
+        if one_block:
+            n_features, rank = 16, None
         scaling = pick(["shared", "shared", "mixed", "mixed", "offset", "shared offset"])
         if n_classes > 60 and {"ddag", "vote"} & set(kinds) and "split" not in kinds:
             continue
         model = random_model(rng.integers(2**32), kinds, n_features, n_classes, rank, scaling, hidden)
         mixed = hidden * n_classes if kinds == ("network",) else 0
-        if model.weights.size + (rank or 0) * n_features + mixed <= most_weights:
+        fits_avr = describe(model).mix_entries <= AVR_LARGEST_TABLE
+        if fits_avr and model.weights.size + (rank or 0) * n_features + mixed <= most_weights:
             break
     bits = pick([8, 8, 8, 8, 8, 4, 4, 5, 5, 16, pick([2, 3, 5, 6, 7]), pick([3, 5, 6, 7])])
     kernel = pick([*kernels_for(bits, None), *[kernels_for(bits, tuned)[-1]] * 2])
+    if one_block:
+        bits, kernel = 8, kernels_for(8, pick([None, tuned]))[-1]
     extras = [extra for extra in EXTRAS if chosen == "any" and rng.random() < 0.3]
     uneven = pick([False, True])
     labels = [f"{index}{'x' * pick([0, 9]) * uneven}" for index in range(n_classes)]
