@@ -20,6 +20,7 @@ from hcc.ir.candidates import Candidate, Candidates, Sample
 from hcc.ir.confidence import ConfidenceCurve, HeldOutAnswers
 from hcc.ir.input_range import InputRange
 from hcc.ir.layer import Grid, Layer, QuantizedLayer
+from hcc.ir.listening import Answer, Event, Piece, Stream
 from hcc.ir.model import Model, QuantizedModel
 from hcc.ir.recordings import Recordings, RecordingSchema, Span
 from hcc.ir.signal_format import SignalFormat
@@ -49,6 +50,7 @@ _Kind = TypeVar("_Kind")
 _PARTS: tuple[type, ...] = (
     *(Candidates, Candidate, HeldOutAnswers, SavedTeacher, Taxonomy, Sample, InputRange),
     *(Recordings, RecordingSchema, Span, SignalFormat, LevelScale, Filters, FixedFilters),
+    *(Stream, Event, Piece, Answer),
     *(Model, QuantizedModel, Layer, QuantizedLayer, Grid),
     *(Activation, QuantizedActivation, ConvolutionShape),
     *(Gains, Rescoring, BeamScore, BeamTree, Trees, LeafScores),
