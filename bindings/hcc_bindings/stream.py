@@ -56,6 +56,10 @@ class CompiledStream(LoadedLibrary):
         """What each call of `listen` returned."""
         return self._feed(self._library, "listen_reset", "listen", recording, finish=False)[0]
 
+    def observe_listening(self, recording: ArrayLike) -> tuple[NDArray[np.int32], NDArray[np.uint32]]:
+        """What each call of `listen` returned, and the sum of the scores that it computed."""
+        return self._feed(self._observed, "listen_reset", "listen", recording, finish=False)
+
     def smooth(self, answers: ArrayLike) -> NDArray[np.int32]:
         """What `smooth` returned for each of these answers."""
         state = self._new_state(self._library, "smooth_reset")

@@ -123,7 +123,9 @@ def test_a_listener_keeps_the_event_that_it_answered():
     case = random_learning_case(9)
     c = CompiledStream(case.source.encode(), "m")
     samples = case.model.input.format.typed(with_pauses(case.candidates.recordings.clips))
-    event = next(iter(case.extras["onsets"].detector.events(case.model.first.levels(samples))))
+    event = next(
+        each for each in case.extras["onsets"].detector.segments(case.model.first.levels(samples)) if each.reported
+    )
     expected = c.new_memory()
     c.learn(expected, samples[event.start : event.end], 1)
     listener = c._new_state(c._library, "listen_reset")

@@ -14,5 +14,6 @@ def test_the_onset_detector_equals_its_reference(sample_type):
     case = stream_case(rng, random_bank(rng, (0, 0), sample_type), with_extra=True)
     c, front_end = CompiledStream(case.source.encode(), case.name), case.model.input
     events = [random_recording(rng, front_end.format, length, length % 3 == 0) for length in (20, 90, 130, 131, 700)]
-    assert not case.extras["onsets"].mismatches(c, case.quantized, front_end.rows_of_clips(events), None).any()
-    assert (c.listen(with_pauses(events)) != PENDING).sum() >= 2
+    stream = front_end.format.typed(with_pauses(events))
+    assert np.array_equal(c.observe_listening(stream), case.extras["onsets"].expected_calls(case.quantized, stream))
+    assert (c.listen(stream) != PENDING).sum() >= 2

@@ -1,14 +1,18 @@
 import shutil
 import subprocess
 import sys
+import zlib
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import hcc
 from hcc.check.verify import verify
 from hcc.cli.main import main
 from hcc.decisions.smoothing import smoothed
+from hcc.ir.listening import tally
 from hcc.saved.record import load_record
 from hcc_bindings.stream import PENDING, CompiledStream
 from tests.recordings.conftest import recordings, write_table
@@ -130,6 +134,62 @@ def test_onsets_find_each_event_in_noise(events_build, events_test):
     parts = [part for event in events_test[0] for part in (rng.normal(0, 25, (150, 2)), event)]
     answers = c.listen(np.vstack([*parts, rng.normal(0, 25, (150, 2))]))
     assert [c.label(answer) for answer in answers[answers != PENDING]] == events_test[1]
+
+
+def write_log(path, events, labels):
+    """One recording, with noise around each event. The last is mislabelled, and one has no label of the model's."""
+    rng = np.random.default_rng(0)
+    parts = [part for event in events for part in (rng.normal(0, 25, (150, 2)), event)] + [np.zeros((150, 2))]
+    names = [name for label in labels for name in ("idle", label)] + ["idle"]
+    names[1], names[-2] = "idle", labels[-2]
+    frame = pd.DataFrame(np.rint(np.vstack(parts))).assign(label=np.repeat(names, [len(part) for part in parts]))
+    frame.rename(columns={0: "x", 1: "y"}).to_csv(path, index=False)
+    return frame
+
+
+@ARM
+def test_a_listener_is_judged_on_the_unbroken_recording(events_build, events_test, tmp_path, run_hcc):
+    source, log = events_build[1] / "src/tap.c", tmp_path / "day.csv"
+    frame = write_log(log, *events_test)
+    facts = run_hcc("verify", source, "--test", log, "--target", "cortex-m0plus", "--json").json
+    hours = len(frame) / 50 / 3600
+    figures = [facts[key] for key in ("hit_rate", "wrong_rate", "hours", "false_alarms_per_hour")]
+    assert figures == pytest.approx([6 / 7, 1 / 7, hours, 1 / hours])
+    assert 0 < facts["median_delay_seconds"] < 1
+    failed = run_hcc("verify", source, "--test", log, "--min-accuracy", 0.9)
+    assert failed.status == 1
+    assert "hits 85.71% of the 7 test events" in " ".join(failed.err.split())
+    assert "Accuracy" not in failed.out
+
+    c = CompiledStream.from_file(source)
+    answers = c.listen(frame[[0, 1]].to_numpy())
+    rows = [f"day.csv from row 2,{at},{at / 50},{c.label(answers[at])}," for at in np.flatnonzero(answers != PENDING)]
+    assert run_hcc("predict", source, log, "--csv").out.splitlines() == ["recording,sample,time,label,score", *rows]
+
+
+@ARM
+def test_verify_finds_a_changed_listen(events_build, tmp_path):
+    build, library = events_build
+    shutil.copy(library / "src/tap.hcc", tmp_path)
+    (tmp_path / "tap.c").write_text(build.source.replace("(quiet != 0 ||", "(quiet > 1 ||"))
+    with pytest.raises(hcc.ParityError, match="tap_listen differs"):
+        hcc.assert_parity(tmp_path / "tap.c")
+
+
+@ARM
+def test_the_report_names_the_mistakes_and_plots_the_thresholds(events_model, events_test, tmp_path):
+    write_log(tmp_path / "day.csv", *events_test)
+    options = {"target": "cortex-m0plus", "extras": "onsets", "report": tmp_path / "report.html"}
+    build = hcc.compile_model(events_model, test=tmp_path / "day.csv", **options)
+    listening = build.parity.listening
+    deaf = tally(listening.streams, [[]], 50)
+    curved = replace(listening, curve=((10, listening.score), (90, deaf)), threshold=10)
+    build.parity = replace(build.parity, listening=curved)
+    build.write(tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert page.count('<td class="text name">day.csv from row 2<td>0:') == 2
+    assert "threshold 90: hits 0.0%, false alarms 0.0 an hour" in page
+    assert str(tmp_path).encode() not in zlib.decompress((tmp_path / "model.hcc").read_bytes()[12:])
 
 
 @ARM

@@ -11,6 +11,7 @@ from hcc.ir.arrays import Floats, Ints, as_float32
 from hcc.ir.candidates import NO_LABEL, Candidates, Sample
 from hcc.ir.compiled import Parity
 from hcc.ir.input_range import InputRange
+from hcc.ir.listening import Listening
 from hcc.ir.metrics import accuracy_by_group, recall_by_class
 from hcc.ir.rows import Rows
 from hcc.ir.stage import FrontEnd
@@ -77,7 +78,12 @@ def rows_to_check(candidates: Candidates, test: Any, validated_on_data: bool) ->
 
 
 def parity_of(
-    record: Record, expected: Expected, c_classes: Ints, mismatches: int, checked_on: tuple[str, ...]
+    record: Record,
+    expected: Expected,
+    c_classes: Ints,
+    mismatches: int,
+    checked_on: tuple[str, ...],
+    listening: Listening | None = None,
 ) -> Parity:
     sample = record.sample
     warnings = []
@@ -97,13 +103,14 @@ def parity_of(
         checked_on=checked_on,
         may_be_unknown=record.quantized.may_be_unknown,
         input_warnings=tuple(warnings),
+        listening=listening,
     )
 
 
 def parity_facts(parity: Parity) -> dict[str, Any]:
     labelled = parity.is_labelled
     groups = parity.sample.groups
-    facts = {
+    facts: dict[str, Any] = {
         "accuracy": parity.accuracy if labelled else None,
         "float_accuracy": parity.float_accuracy if labelled else None,
         "agreement": parity.agreement,
@@ -119,4 +126,7 @@ def parity_facts(parity: Parity) -> dict[str, Any]:
         facts["unknown_rate"] = parity.unknown_rate
     if groups and labelled:
         facts["accuracy_by_group"] = accuracy_by_group(groups, parity.c_classes == parity.truth)
+    if parity.listening:
+        facts |= parity.listening.score.facts
+        facts |= {"hits_by_class": parity.listening.hits_by_class, "streams": parity.listening.note}
     return facts

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from hcc.check.api_check import PeakLoad
 from hcc.check.apis import check_of
 from hcc.check.emulated import Emulation
+from hcc.check.listen import IN_A_COMPILE, ListenCheck
 from hcc.check.own_calls import check_own_calls
 from hcc.costs.model import Cost
 from hcc.device.emulate import emulator_for
@@ -70,7 +71,12 @@ def peaks_on_targets(
 
 
 def emulate_record(
-    source: str, links: dict[str, Image], named: Target | None, record: Record, expected: Expected
+    source: str,
+    links: dict[str, Image],
+    named: Target | None,
+    record: Record,
+    expected: Expected,
+    listen: ListenCheck | None = None,
 ) -> Emulation | None:
     """Run the record's rows on the named target, against the integer reference."""
     check = check_of(record.model)
@@ -79,6 +85,8 @@ def emulate_record(
         return None
     with _written(source, record.name) as path:
         check_own_calls(path, record, target, expected)
+        if listen:
+            listen.emulate(path, target, links[target.name], IN_A_COMPILE)
         return check.emulate(path, record, target, links[target.name], expected, _TIME_TO_EMULATE[target.time_unit])
 
 

@@ -20,12 +20,10 @@ def parity_failure(
             f"({', '.join(parity.checked_on)}). Do not ship it. If {record.name}.c was edited, compile it again; "
             "if not, this is a fault in hcc or in the C compiler."
         )
-    if min_accuracy is not None and not parity.is_labelled:
-        raise InputError("--min-accuracy needs rows with the model's labels. Pass --test FILE with a label column.")
-    if min_accuracy is not None and parity.accuracy < min_accuracy:
+    if min_accuracy is not None and (shortfall := _shortfall(parity, min_accuracy)):
         return ParityError(
-            f"The C is right on {_rounded_down(parity.accuracy, 4):.2%} of the {rows:,} {parity.origin} rows, under "
-            f"--min-accuracy {min_accuracy:g}. Train on rows like them, or compile with looser limits."
+            f"{shortfall}, under --min-accuracy {min_accuracy:g}. "
+            "Train on data like that, or compile with looser limits."
         )
     if min_agreement is not None:
         fails = parity.agreement < min_agreement
@@ -40,6 +38,20 @@ def parity_failure(
         f"{promise}. These rows may lie outside the range of the training rows. Train on rows like them, "
         f"allow more --bits, or accept it with --min-agreement {_rounded_down(parity.agreement, 2):g}."
     )
+
+
+def _shortfall(parity: Parity, least: float) -> str | None:
+    """Words for the accuracy, if it is too low. That of a `listen` is its hit rate."""
+    if parity.listening:
+        score = parity.listening.score
+        share = score.hit_rate
+        text = f"The C's listen hits {{:.2%}} of the {score.n_events:,} {parity.origin} events"
+    else:
+        share = parity.accuracy if parity.is_labelled else None
+        text = f"The C is right on {{:.2%}} of the {len(parity.truth):,} {parity.origin} rows"
+    if share is None:
+        raise InputError("--min-accuracy needs rows with the model's labels. Pass --test FILE with a label column.")
+    return text.format(_rounded_down(share, 4)) if share < least else None
 
 
 def _is_clear_drop(before: float, rows_before: int, after: float, rows_after: int) -> bool:

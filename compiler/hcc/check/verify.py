@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from hcc.check.api_check import BoardJob
 from hcc.check.apis import check_of
 from hcc.check.emulated import Emulation
 from hcc.check.header import check_header
+from hcc.check.listen import IN_AN_EMULATOR, ListenCheck
 from hcc.check.own_calls import check_own_calls
 from hcc.check.rows import parity_facts, parity_of, read_sample, schema_of
 from hcc.check.verdict import parity_failure
@@ -95,8 +97,11 @@ def verify(
     record = _with_rows(record, test, most_rows)
     check = check_of(record.model)
     expected = record.expect(record.sample)
-    classes, wrong = check.check_on_host(check.load(source.read_bytes(), record), record, expected)
+    loaded = check.load(source.read_bytes(), record)
+    classes, wrong = check.check_on_host(loaded, record, expected)
     check_header(source.with_suffix(".h"), record)
+    listen = None if wrong.any() else ListenCheck.of(record)
+    listening = listen.on_host(loaded) if listen else None
     checked_on = ["host"]
     emulation = None
     if target is not None and target.architecture != "host":
@@ -107,22 +112,30 @@ def verify(
         wrong[emulation.wrong_rows] = True
         if not wrong.any():
             check_own_calls(source, record, target, expected)
+            if listen:
+                listen.emulate(source, target, image, IN_AN_EMULATOR)
         checked_on.append(target.name)
     board_times: dict[str, float | None] = {}
     if board is not None or port is not None:
-        from hcc.device.serial_check import check_board, check_port
+        from hcc.device.serial_check import DeviceAnswers, check_board, check_port
+
+        def ask(job: BoardJob) -> DeviceAnswers:
+            if port is not None:
+                return check_port(record, job.requests, port, progress, baud)
+            return check_board(record, source, job.requests, str(board), progress)
 
         job = check.board_job(record, expected)
-        if port is not None:
-            answers = check_port(record, job.requests, port, progress, baud)
-        else:
-            answers = check_board(record, source, job.requests, str(board), progress)
+        answers = ask(job)
         classes = answers.classes[job.answering]
         differing = np.flatnonzero((answers.classes != job.classes) | (answers.digests != job.digests))
         wrong[np.searchsorted(job.answering, differing)] = True
         board_times = answers.time_facts if job.is_one_call_each else {}
         checked_on.append(answers.where)
-    parity = parity_of(record, expected, classes, int(wrong.sum()), tuple(checked_on))
+        if listen and not wrong.any():
+            job = listen.board_job()
+            answers = ask(job)
+            listen.require_board_agrees(answers.where, job, answers.classes, answers.digests)
+    parity = parity_of(record, expected, classes, int(wrong.sum()), tuple(checked_on), listening)
     min_agreement = record.min_agreement if min_agreement is None else min_agreement
     failure = parity_failure(parity, record, min_agreement, min_accuracy)
     warnings = [*parity_warnings(parity, min_agreement)]

@@ -14,7 +14,10 @@ from hcc.errors import InputError
 
 if TYPE_CHECKING:
     from hcc.data.schema import Table
+    from hcc.extras.listener import Listener
     from hcc.ir.input_format import InputFormat
+    from hcc.ir.listening import Answer, Stream
+    from hcc.saved.record import Record
 
 
 class _Answers(NamedTuple):
@@ -33,12 +36,19 @@ def command(
 ) -> None:
     """Print one label a line, from the model in floating point. For recordings, a line for each answer.
 
-    An unknown answer is an empty line.
+    An unknown answer is an empty line. For a build that listens, each event that it finds gets a line, with its time.
     """
     if model.suffix.lower() != ".c":
         answers = _from_model(model, data, trust, hop, rate)
     elif hop is None and rate is None:
-        answers = _from_record(model, data)
+        from hcc.extras.listener import listener_among
+        from hcc.saved.record import load_record
+
+        record = load_record(model)
+        if listener := listener_among(record.extras):
+            _list_events(record, listener, data, csv)
+            return
+        answers = _from_record(record, data)
     else:
         raise InputError(f"{model} has the hop and the rate that it was compiled with. Leave out --hop and --rate.")
     if csv:
@@ -70,17 +80,56 @@ def _with_places(answers: _Answers, data: Path) -> Iterator[Sequence[object]]:
             yield span.name, start, end - 1, *seconds, next(labels)
 
 
-def _from_record(source: Path, data: Path) -> _Answers:
-    from hcc.check.rows import input_warnings, schema_of
-    from hcc.data.rows import read_rows
-    from hcc.ir.outcome import UNKNOWN
-    from hcc.saved.record import load_record
+def show_events(
+    streams: Sequence["Stream"], answers: Sequence[Sequence["Answer"]], rate: float | None, csv: bool
+) -> None:
+    """A line for each answer, with the place at which it was given."""
+    from hcc.ir.listening import time_text
 
-    record = load_record(source)
-    table = read_rows(data, schema_of(record), ignore_labels=True)
-    _show_remarks(table, input_warnings(record.model.input, record.input_range, table, record.feature_names))
+    pairs = zip(streams, answers, strict=True)
+    found = [(*stream.place(answer.at), answer) for stream, said in pairs for answer in said]
+    if csv:
+        rows: list[Sequence[object]] = [("recording", "sample", "time", "label", "score")]
+        for name, sample, answer in found:
+            score = "" if answer.score is None else answer.score
+            rows.append((name, sample, round(sample / rate, 6) if rate else "", answer.label, score))
+        print_csv(rows)
+        return
+    for name, sample, answer in found:
+        cells = [name, time_text(sample, rate), answer.label]
+        if answer.score is not None:
+            cells.append(str(answer.score))
+        print_label("\t".join(cells))
+    if not found:
+        note("No event was found.")
+
+
+def _list_events(record: "Record", listener: "Listener", data: Path, csv: bool) -> None:
+    from hcc.stages.stream.front_end import stream_front_end
+
+    recordings = _read_for(record, data).recordings
+    assert recordings
+    signal = stream_front_end(record.model).format
+    streams, _ = listener.test_streams(record.quantized, record.labels, recordings)
+    answers = [listener.answers(record.quantized, record.labels, signal.typed(each.samples)) for each in streams]
+    show_events(streams, answers, signal.rate, csv)
+
+
+def _from_record(record: "Record", data: Path) -> _Answers:
+    from hcc.ir.outcome import UNKNOWN
+
+    table = _read_for(record, data)
     labels = ["" if index == UNKNOWN else record.labels[index] for index in record.float_answers(table)]
     return _Answers(labels, table, record.model.input.format)
+
+
+def _read_for(record: "Record", data: Path) -> "Table":
+    from hcc.check.rows import input_warnings, schema_of
+    from hcc.data.rows import read_rows
+
+    table = read_rows(data, schema_of(record), ignore_labels=True)
+    _show_remarks(table, input_warnings(record.model.input, record.input_range, table, record.feature_names))
+    return table
 
 
 def _from_model(path: Path, data: Path, trust: bool, hop: str | None, rate: str | None) -> _Answers:

@@ -7,8 +7,9 @@ from hcc.check.emulated import Emulation
 from hcc.check.rows import parity_facts
 from hcc.cli.breakdown import group_spread, lowest_first
 from hcc.cli.console import show_facts
-from hcc.errors import listed
+from hcc.errors import counted, listed
 from hcc.ir.compiled import Parity
+from hcc.ir.listening import Listening
 from hcc.pipeline.build import Build
 from hcc.reference.floating import run_float
 from hcc.targets import TARGETS
@@ -106,6 +107,9 @@ def _largest(build: Build) -> str:
 
 
 def _accuracy(parity: Parity, more: str = "") -> Facts:
+    if parity.listening:  # firmware cuts out no clips, so their accuracy would mislead
+        yield from _listening(parity.listening, parity.origin)
+        return
     if parity.may_be_unknown and len(parity.labels) > 1:
         yield "Unknown", f"{parity.unknown_rate:.2%} of the {parity.rows_name}; accuracy counts them as wrong"
     if not parity.is_labelled:
@@ -116,6 +120,25 @@ def _accuracy(parity: Parity, more: str = "") -> Facts:
     yield "Recall", lowest_first(facts["recall_by_class"])
     if "accuracy_by_group" in facts:
         yield "By group", group_spread(facts["accuracy_by_group"], parity.origin)
+
+
+def _listening(listening: Listening, origin: str) -> Facts:
+    score = listening.score
+    length = score.length_text
+    caveat = "" if origin == "test" else f"; only estimates, on {origin} recordings"
+    yield "Streams", f"the C's listen, for {length}, on {listening.note}{caveat}"
+    if score.n_events:
+        yield "Hits", f"{score.hit_rate:.2%} of {counted(score.n_events, 'event')}; wrong class {score.wrong_rate:.2%}"
+        yield "By class", lowest_first(listening.hits_by_class)
+    count = len(score.false_alarms)
+    if score.false_alarms_per_hour is None:
+        yield "False alarms", f"{count:,}; train with --rate to see how many an hour"
+    else:
+        yield "False alarms", f"{score.false_alarms_per_hour:,.1f} an hour: {count:,} in {length}"
+    if score.median_delay is not None:
+        seconds = score.median_delay_seconds
+        delay = f"{score.median_delay:,.0f} samples" if seconds is None else f"{seconds:.2f} s"
+        yield "Delay", f"a median of {delay}, from an event's end to its answer"
 
 
 def _source(parity: Parity) -> Facts:

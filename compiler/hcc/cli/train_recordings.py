@@ -60,7 +60,7 @@ def fit_splits(
     with progress_bars() as progress:
         fit_recordings(model, splits.training, splits.validation, replace(runner, progress=progress))
     test = splits.test.test(model.window_) if isinstance(splits.test, RecordingSplit) else splits.test
-    if test is None or max(map(len, test.clips)) < model.window_:
+    if test is None or max(map(len, test.joined().clips)) < model.window_:
         warn("no test recording is as long as the window, so the accuracy is only an estimate.")
         return model, None
     table = read_rows(test, Schema.of(model.candidates_))

@@ -20,7 +20,7 @@ def command(
     baud: Annotated[int, Option(min=1, help="Of the serial port.")] = 115_200,
     rows: Annotated[int | None, Option(min=1, metavar="N", help="Run only this many rows, evenly spread.")] = None,
     min_agreement: Annotated[float | None, Option(metavar="X", help="Default: as in the compile.")] = None,
-    min_accuracy: Annotated[float | None, Option(metavar="X", help="Fail if the C is right less often.")] = None,
+    min_accuracy: Annotated[float | None, Option(metavar="X", help="Least accuracy, or hit rate.")] = None,
     drop_missing: DropMissing = False,
     as_json: AsJson = False,
 ) -> None:

@@ -16,10 +16,12 @@ _SHORTEST_BLOCK = 4
 _LARGEST_COUNT = 30_000  # fits a 16-bit int
 
 
-class Event(NamedTuple):
+class Segment(NamedTuple):
+    """The samples `start:end`, which the call for the last of them classifies."""
+
     start: int
-    end: int  # one past the last sample that is classified
-    reported: int  # the sample whose call returns its class
+    end: int
+    reported: int | None  # the sample whose call returns that class, unless the event goes on or is too short
 
 
 @dataclass(frozen=True)
@@ -33,31 +35,50 @@ class OnsetDetector:
     shortest: int
     longest: int
 
-    def events(self, levels: Ints) -> list[Event]:
-        events = []
-        background = -1
+    def segments(self, levels: Ints) -> list[Segment]:
+        activity = block_activity(levels, self.block)
+        return self.segments_at(activity, backgrounds(activity))
+
+    def segments_at(self, activity: Ints, background: Ints) -> list[Segment]:
+        """From each block's activity, and the background before it."""
+        are_active = ((activity - self.low) // 2 > background).tolist()
+        are_strong = ((activity - self.high) // 4 > background).tolist()
+        segments = []
         length = active_length = 0
         is_strong = False
-        for index, activity in enumerate(block_activity(levels, self.block).tolist()):
-            background = activity if background < 0 else background
+        for index, is_active in enumerate(are_active):
             length += 1
-            if (activity - self.low) // 2 > background:
+            if is_active:
                 active_length = length
-                is_strong |= (activity - self.high) // 4 > background
-            if activity > background:
-                background += background // 64 + 1
-            else:
-                background -= (background - activity + 3) // 4
+                is_strong |= are_strong[index]
             quiet = length - active_length
+            end = (index + 1) * self.block
+            if is_strong and (quiet == 1 or (quiet == 0 and length >= self.longest)):
+                segments.append(Segment(end - length * self.block, end, None))
             if quiet >= (self.pause if is_strong else 1) or length >= self.longest:
                 if is_strong and active_length >= self.shortest:
-                    start = (index + 1 - length) * self.block
-                    events.append(
-                        Event(start, start + min(active_length + 1, length) * self.block, (index + 1) * self.block - 1)
-                    )
+                    segments[-1] = segments[-1]._replace(reported=end - 1)
                 length = active_length = 0
                 is_strong = False
-        return events
+        return segments
+
+
+def backgrounds(activity: Ints) -> Ints:
+    """The tracked level, as each block finds it."""
+    levels = []
+    background = int(activity[0]) if len(activity) else 0
+    for own in activity.tolist():
+        levels.append(background)
+        if own > background:
+            background += background // 64 + 1
+        else:
+            background -= (background - own + 3) // 4
+    return np.array(levels, dtype=np.int64)
+
+
+def loud_blocks(activity: Ints) -> Ints:
+    """Those within 18 dB of a clip's loudest. A clip that is shorter than a block counts as one."""
+    return np.flatnonzero(activity >= activity.max() // 8) if len(activity) else np.zeros(1, dtype=np.int64)
 
 
 def block_activity(levels: Ints, block: int) -> Ints:
@@ -77,7 +98,7 @@ def fit_onset_detector(events: Sequence[Ints]) -> OnsetDetector:
     low = high // 8
     lengths, pauses = [], []
     for activity in activities:
-        loud = np.flatnonzero(activity >= activity.max() // 8)
+        loud = loud_blocks(activity)
         lengths.append(loud[-1] - loud[0] + 1)
         pauses.append(np.diff(loud).max(initial=1))
     pause = int(max(np.median(lengths) / 2, 1.25 * np.quantile(pauses, 0.9), 2))

@@ -1,27 +1,26 @@
 """`--with onsets`: find the events in an endless stream, and classify each."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
 from hcc.decisions.onset_detector import OnsetDetector, fit_onset_detector
-from hcc.errors import InputError, ParityError
-from hcc.extras.extra import Extra, ExtraInputs, OwnStream
-from hcc.ir.arrays import Bools
+from hcc.decisions.onset_streams import onset_streams
+from hcc.errors import InputError
+from hcc.extras.extra import ExtraInputs, OwnStream
+from hcc.extras.listener import Calls, Listener
 from hcc.ir.candidates import Candidate, Candidates
 from hcc.ir.code import Call, Code, Constant, RuntimeFile
+from hcc.ir.listening import Stream
 from hcc.ir.model import Model, QuantizedModel
-from hcc.ir.outcome import PENDING, Outcome
-from hcc.ir.recordings import Samples
-from hcc.ir.rows import Rows
+from hcc.ir.outcome import PENDING
+from hcc.ir.recordings import Recordings, Samples
 from hcc.ir.stage import Decision
-from hcc.stages.stream.front_end import framing_of, stream_front_end
-from hcc_bindings.stream import CompiledStream
+from hcc.reference.integer import run_integer
+from hcc.stages.stream.front_end import QuantizedStreamFrontEnd, framing_of, stream_front_end
 
-_MOST_CHECKED = 100
 _DECLARATIONS = """
 /* The state of hcc_listen. The caller owns it; its members are private. */
 typedef struct {
@@ -45,7 +44,7 @@ def with_pauses(events: Sequence[Samples]) -> Samples:
 
 
 @dataclass(frozen=True, eq=False)
-class Onsets(Extra, Decision):
+class Onsets(Listener, Decision):
     detector: OnsetDetector
 
     name = "onsets"
@@ -99,15 +98,23 @@ class Onsets(Extra, Decision):
     def own_stream(cls, clips: Sequence[Samples]) -> OwnStream:
         return OwnStream("listener_t", "listen_reset", "listen", with_pauses(clips))
 
-    def mismatches(self, c: CompiledStream, model: QuantizedModel, rows: Rows, expected: Outcome) -> Bools:
-        """Each event that the reference finds must be answered on time, as `finish` answers its samples."""
-        assert rows.recordings
-        framing = framing_of(model)
-        stride = math.ceil(len(rows.recordings) / _MOST_CHECKED)
-        stream = framing.signal.typed(with_pauses(rows.recordings.clips[::stride]))
-        wanted = np.full(len(stream), PENDING)
-        for event in self.detector.events(framing.levels(stream)):
-            [wanted[event.reported]] = c.predict(stream[event.start : event.end])
-        if (c.listen(stream) != wanted).any():
-            raise ParityError("The C's onset detection differs from its reference. Run hcc compile again.")
-        return super().mismatches(c, model, rows, expected)
+    def test_streams(
+        self, model: QuantizedModel, labels: Sequence[str], recordings: Recordings
+    ) -> tuple[tuple[Stream, ...], str]:
+        block = self.detector.block
+        return onset_streams(recordings, labels, framing_of(model), block, self.detector.longest * block)
+
+    def expected_calls(self, model: QuantizedModel, samples: Samples) -> Calls:
+        calls = Calls(np.full(len(samples), PENDING, dtype=np.int32), np.zeros(len(samples), dtype=np.uint32))
+        front_end = cast(QuantizedStreamFrontEnd, model.input)
+        segments = self.detector.segments(framing_of(model).levels(samples))
+        if not segments:
+            return calls
+        rows = front_end.rows_of_clips([samples[segment.start : segment.end] for segment in segments])
+        outcome = run_integer(model, rows)
+        sums = outcome.score_sums + model.input.vectors(rows).sum(axis=1)
+        calls.digests[[segment.end - 1 for segment in segments]] = sums.astype(np.int64).astype(np.uint32)
+        for segment, answer in zip(segments, outcome.classes.tolist(), strict=True):
+            if segment.reported is not None:
+                calls.answers[segment.reported] = answer
+        return calls

@@ -36,7 +36,7 @@ def build_firmware(record: Record, source: Path, board: Board, work: Path) -> Fi
     compiler = require_compiler(board.target)
     elf = work / "firmware.elf"
     (work / "board.h").write_text(_board_functions(board), encoding="utf-8")
-    sources = _write_check(record.name, source, board, work), _SOURCES / "main.c"
+    sources = _write_check(record, source, board, work), _SOURCES / "main.c"
     arguments: Command = ["-I", work, "-I", _SOURCES, *sources, *_startup(board, work)]
     compiler.link(arguments, elf, f"{source.name} for {board.name}")
     flash = read_flash(elf, board.flash.origin)
@@ -51,7 +51,9 @@ def build_firmware(record: Record, source: Path, board: Board, work: Path) -> Fi
     return Firmware(files, len(flash), ram_bytes, compiler.description)
 
 
-def _write_check(name: str, source: Path, board: Board, work: Path) -> Path:
+def _write_check(record: Record, source: Path, board: Board, work: Path) -> Path:
+    name = record.name
+    pushes, listens = (f"{name}_{function}" in record.public_symbols for function in ("push", "listen"))
     timer = f"#define SERIAL_CHECK_TIMER_HZ {board.timer.hz}UL\n" if board.timer else ""
     check = work / "serial-check.c"
     check.write_text(
@@ -59,6 +61,8 @@ def _write_check(name: str, source: Path, board: Board, work: Path) -> Path:
         f"#ifdef {name.upper()}_N_CHANNELS\n"
         f"#define SERIAL_STREAM_NAME(x) {name}_##x\n"
         f"#define SERIAL_STREAM_MACRO(x) {name.upper()}_##x\n"
+        f"#define SERIAL_STREAM_PUSHES {pushes:d}\n"
+        f"#define SERIAL_STREAM_LISTENS {listens:d}\n"
         '#include "serial_stream.h"\n'
         "#else\n"
         f"#define SERIAL_CHECK_FEATURES {name.upper()}_N_FEATURES\n"

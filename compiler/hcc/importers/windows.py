@@ -5,8 +5,6 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-import numpy as np
-
 from hcc import limits
 from hcc.data.recordings.answers import filling_a_window
 from hcc.data.recordings.arrays import to_recordings
@@ -46,7 +44,7 @@ def read_windows(window: WindowShape, data: Any, hop: Span, rate: Rate, **option
     counts = [len(own) for own in ends]
     cells = sum(counts) * signal.window * signal.n_channels
     limits.require_at_most(cells, limits.MAX_CELLS, "values in windows", "Give fewer recordings at a time.")
-    labels = None if recordings.labels is None else tuple(np.repeat(np.array(recordings.labels, dtype=object), counts))
+    labels = recordings.answer_labels(signal)
     windows = as_float32(windows_at(recordings.clips, ends, signal.window))
     return Table(windows, labels, notes=notes, warnings=given.warnings, recordings=recordings)
 

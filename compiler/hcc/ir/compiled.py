@@ -8,6 +8,7 @@ import numpy as np
 
 from hcc.ir.arrays import Floats, Ints
 from hcc.ir.candidates import NO_SUCH_CLASS, Candidates, Sample
+from hcc.ir.listening import Listening
 from hcc.ir.model import Model
 from hcc.ir.outcome import UNKNOWN
 from hcc_bindings.library import LoadedLibrary
@@ -98,6 +99,7 @@ class Parity:
     input_warnings: tuple[str, ...] = ()
     source_classes: Ints | None = None  # by the user's own model, which was imported or distilled
     source_decided: Ints | None = None  # the same after the decisions, to compare with the C
+    listening: Listening | None = None  # of a build with a `listen`, on labelled streams
 
     @property
     def rows_name(self) -> str:

@@ -119,6 +119,29 @@ class EventScore:
     def median_delay_seconds(self) -> float | None:
         return self.median_delay / self.rate if self.rate and self.median_delay is not None else None
 
+    @property
+    def length_text(self) -> str:
+        """Of all the streams."""
+        if self.hours is None:
+            return f"{self.n_samples:,} samples"
+        if self.hours >= 1:
+            return f"{self.hours:,.1f} hours"
+        seconds = self.hours * _SECONDS_AN_HOUR
+        return f"{seconds / 60:.0f} minutes" if seconds >= 120 else f"{seconds:.3g} seconds"
+
+    @property
+    def facts(self) -> dict[str, float | None]:
+        """For JSON."""
+        return {
+            "events": self.n_events,
+            "hit_rate": self.hit_rate,
+            "wrong_rate": self.wrong_rate,
+            "false_alarm_count": len(self.false_alarms),
+            "false_alarms_per_hour": self.false_alarms_per_hour,
+            "hours": self.hours,
+            "median_delay_seconds": self.median_delay_seconds,
+        }
+
 
 @dataclass(frozen=True, eq=False)
 class Listening:
@@ -129,6 +152,11 @@ class Listening:
     note: str  # what the streams are; it completes "on ..."
     curve: tuple[tuple[int, EventScore], ...] = ()  # by rising threshold, if it has one
     threshold: int | None = None  # that of `score`
+
+    @property
+    def hits_by_class(self) -> dict[str, float]:
+        labels = np.array([event.label for stream in self.streams for event in stream.events], dtype=object)
+        return {label: float(self.score.was_hit[labels == label].mean()) for label in sorted(set(labels))}
 
 
 def time_to_answer(streams: Sequence[Stream], rate: float | None) -> float:
@@ -193,3 +221,11 @@ def _first_answers(
         waiting.remove(taken)
         firsts[taken] = answer
     return firsts, others
+
+
+def time_text(sample: float, rate: float | None) -> str:
+    """A position in a recording, as an editor of sound shows it."""
+    if not rate:
+        return f"sample {sample:,.0f}"
+    minutes, seconds = divmod(round(sample / rate, 2), 60)
+    return f"{minutes:.0f}:{seconds:05.2f}"

@@ -1,6 +1,7 @@
 """Recordings of a signal, with their labelled spans."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -47,12 +48,27 @@ class Span:
     end: int
     label: str | None = None
     group: str | None = None  # the person or machine
-    # Where it was read, for messages. Saved files hold neither, so they name none of the user's files.
+    # Where it was read, for messages. That may be a whole path, so saved files hold only the short name.
     name: str = field(default="", metadata={"saved": False})  # the file, or the value of the column 'recording'
-    first_sample: int = field(default=0, metadata={"saved": False})  # counted from the start of what `name` names
+    first_sample: int = 0  # counted from the start of what `name` names
+    short_name: str = ""  # within the user's data; see `Recordings.with_short_names`
+    changes: tuple[tuple[int, str], ...] = ()  # of a joined span: each later label, and its offset from `start`
 
     def __len__(self) -> int:
         return self.end - self.start
+
+    def parts(self) -> Iterator["Span"]:
+        """A span for each of its labels."""
+        labelled = [(0, self.label), *(change for change in self.changes if change[0] < len(self))]
+        ends = [*(offset for offset, _ in labelled[1:]), len(self)]
+        for (offset, label), end in zip(labelled, ends, strict=True):
+            first = self.first_sample + offset
+            yield replace(
+                self, start=self.start + offset, end=self.start + end, label=label, first_sample=first, changes=()
+            )
+
+    def leads_into(self, other: "Span") -> bool:
+        return (self.recording, self.end, self.group) == (other.recording, other.start, other.group)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +109,7 @@ class Recordings:
 
     @cached_property
     def labels(self) -> tuple[str, ...] | None:
-        """By span, if every span has one."""
+        """By span, if every span has one. That of a joined span is its first."""
         return _if_complete([span.label for span in self.spans])
 
     @cached_property
@@ -106,6 +122,9 @@ class Recordings:
 
     def take(self, indices: Iterable[int]) -> "Recordings":
         """Only these spans, and no samples of the others. Neighbours that are both taken stay unbroken."""
+        indices = list(indices)
+        if indices == list(range(len(self))):
+            return self
         runs: list[list[Span]] = []
         previous = None
         for index in indices:
@@ -129,8 +148,59 @@ class Recordings:
         spans = (replace(span, recording=number, start=0, end=len(clip)) for number, (span, clip) in pairs)
         return replace(self, unbroken=tuple(clips), spans=tuple(spans))
 
+    def runs(self) -> list[list[int]]:
+        """The spans' indices, together where each starts as the one before ends."""
+        runs: list[list[int]] = []
+        for index, span in enumerate(self.spans):
+            if index and self.spans[index - 1].leads_into(span):
+                runs[-1].append(index)
+            else:
+                runs.append([index])
+        return runs
+
+    def joined(self) -> "Recordings":
+        """A span for each run, so that its clip is what firmware would be fed, through every change of label."""
+        parted = self.parted()
+        spans = []
+        for run in parted.runs():
+            first, *later = (parted.spans[index] for index in run)
+            changes = tuple((span.start - first.start, span.label) for span in later if span.label is not None)
+            spans.append(replace(first, end=later[-1].end, changes=changes) if later else first)
+        return replace(self, spans=tuple(spans))
+
+    def parted(self) -> "Recordings":
+        """A span for each label again."""
+        if not any(span.changes for span in self.spans):
+            return self
+        return replace(self, spans=tuple(part for span in self.spans for part in span.parts()))
+
+    def answer_labels(self, signal: SignalFormat) -> tuple[str, ...] | None:
+        """For each answer on each clip. A window is held to the label at its middle."""
+        if self.labels is None:
+            return None
+        labels: list[str] = []
+        for span, first in zip(self.spans, self.labels, strict=True):
+            names = [first, *(label for _, label in span.changes)]
+            middles = signal.answer_positions(len(span)) - signal.window // 2
+            picks = np.searchsorted([offset for offset, _ in span.changes], middles, side="right")
+            labels += (names[pick] for pick in picks.tolist())
+        return tuple(labels)
+
+    def with_short_names(self) -> "Recordings":
+        """A short name has at most one folder, and none that all the recordings share."""
+        paths = [re.split(r"[/\\]", span.name) for span in self.spans]
+        kept = 1 if len({tuple(path[:-1]) for path in paths}) == 1 else 2
+        spans = (
+            replace(span, short_name=span.short_name or "/".join(path[-kept:]))
+            for span, path in zip(self.spans, paths, strict=True)
+        )
+        return replace(self, spans=tuple(spans))
+
     def excerpt(self, signal: SignalFormat) -> "Recordings":
         """The few training clips that a model keeps: the classes in turn, and only the start of a long one."""
+        parted = self.parted()
+        if parted is not self and any(len(span) >= signal.window for span in parted.spans):
+            return parted.excerpt(signal)
         length = signal.window + _EXCERPT_HOPS * signal.update_interval if signal.window else None
         by_label: dict[str | None, list[int]] = {}
         for index in np.random.default_rng(0).permutation(len(self)).tolist():

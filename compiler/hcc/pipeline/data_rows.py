@@ -10,6 +10,7 @@ from hcc.data.numbers import filled
 from hcc.data.rows import read_rows
 from hcc.data.schema import Schema, Table
 from hcc.errors import InputError
+from hcc.fitting.splits import numbered
 from hcc.importers.checks import chosen_rows
 from hcc.importers.source import Source
 from hcc.importers.windows import Rate, Span, read_windows
@@ -161,10 +162,12 @@ def _scored(candidates: Candidates, sample: Sample) -> Candidates:
 
 
 def _row_groups(candidates: Candidates, table: Table) -> Ints | None:
-    """Without groups, the windows of one recording still belong together, since they overlap."""
+    """Without groups, the windows of one span still belong together, since they overlap."""
     if table.groups:
         return np.unique(table.groups, return_inverse=True)[1]
     if not table.recordings:
         return None
     counts = stream_front_end(candidates.best.model).format.answer_counts(table.recordings.clips)
-    return np.repeat(np.arange(len(counts)), counts)
+    labels = np.array(table.labels or [""] * len(table.features), dtype=object)
+    changes = np.cumsum(labels != np.roll(labels, 1))
+    return numbered(np.repeat(np.arange(len(counts)), counts) + changes)

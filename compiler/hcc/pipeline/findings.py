@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from hcc.check.apis import check_of
 from hcc.check.emulated import Emulation
+from hcc.check.listen import ListenCheck
 from hcc.check.rows import parity_of
 from hcc.check.targets import emulate_record
 from hcc.check.verdict import parity_failure
@@ -35,14 +36,16 @@ def checked_build(
     check = check_of(record.model)
     on_host = check.load(attempt.source.encode(), record)
     classes, wrong = check.check_on_host(on_host, record, expected)
+    listen = None if wrong.any() else ListenCheck.of(record)
+    listening = listen.on_host(on_host) if listen else None
     checked_on = ["host"]
     runs: list[Peak | Emulation] = list(attempt.peaks.values())
-    emulation = emulate_record(attempt.source, attempt.links, options.target, record, expected)
+    emulation = emulate_record(attempt.source, attempt.links, options.target, record, expected, listen)
     if emulation is not None:
         wrong[emulation.wrong_rows] = True
         checked_on.append(emulation.target)
         runs.append(emulation)
-    parity = parity_of(record, expected, classes, int(wrong.sum()), tuple(checked_on))
+    parity = parity_of(record, expected, classes, int(wrong.sum()), tuple(checked_on), listening)
     own = source_answers(source, sample)
     if own is not None:
         parity = replace(parity, source_classes=own, source_decided=after_decisions(record.quantized, sample, own))

@@ -70,6 +70,10 @@ def _to_check(recordings: Recordings, signal: SignalFormat, most_windows: int) -
     recordings = replace(recordings, notes=(), warnings=())
     if signal.answer_counts(recordings.clips).sum() <= most_windows:
         return recordings
+    parted = recordings.parted()
+    long_enough = [index for index, span in enumerate(parted.spans) if len(span) >= signal.window]
+    if long_enough:  # so that every class has its share
+        recordings = parted.take(long_enough)
     kept = recordings.take(sorted(np.random.default_rng(0).permutation(len(recordings))[:most_windows].tolist()))
     length = signal.window + signal.hop * (most_windows // len(kept) - 1)
     return kept.with_clips([clip[:length] for clip in kept.clips])

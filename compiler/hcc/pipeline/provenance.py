@@ -2,6 +2,7 @@
 
 import re
 
+from hcc.errors import counted
 from hcc.ir.candidates import Candidates, data_hash
 from hcc.ir.compiled import FrontierPoint, Parity
 
@@ -23,6 +24,10 @@ def _training(candidates: Candidates) -> str:
 
 
 def _result(candidates: Candidates, chosen: FrontierPoint, parity: Parity) -> str:
+    if parity.listening and (score := parity.listening.score).n_events:
+        alarms = counted(len(score.false_alarms), "false alarm")
+        length = score.length_text
+        return f"listen hits {score.hit_rate:.2%} of {score.n_events:,} {parity.origin} events; {alarms} in {length}"
     accuracies = []
     if parity.is_labelled:
         accuracies.append(f"{parity.accuracy:.2%} on {len(parity.truth):,} {parity.rows_name}")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from hcc.ir.arrays import Floats
+from hcc.ir.arrays import Floats, Ints
 from hcc.ir.compiled import Compiled
 from hcc.ir.mounting import parse_mountings, sensor_channels, turned
 from hcc.ir.recordings import Samples
@@ -29,28 +29,40 @@ class Fault(NamedTuple):
 
 
 def simulated_faults(compiled: Compiled) -> list[Fault]:
-    """The first is no fault. There are none for a table, or without labels."""
+    """The first is no fault. There are none for a table or a listener, or without labels."""
     parity = compiled.parity
     signal = compiled.model.input.format
     recordings = parity.sample.recordings
-    if recordings is None or not isinstance(signal, SignalFormat) or not parity.is_labelled:
+    if recordings is None or not isinstance(signal, SignalFormat) or not parity.is_labelled or parity.listening:
         return []
     counts = signal.answer_counts(recordings.clips)
     stride = 1 + sum(clip.size for clip in recordings.clips) // _MOST_VALUES
     answered = np.flatnonzero(counts)[::stride]
-    truth = parity.truth[(np.cumsum(counts) - counts)[answered]]
-    clips = [signal.typed(recordings.clips[index]) for index in answered]
+    truths = np.split(parity.truth, np.cumsum(counts)[:-1])
+    length = max(_MOST_VALUES // signal.n_channels, 2 * signal.window) if signal.window else None
+    clips = [signal.typed(recordings.clips[index][:length]) for index in answered]
     c: Any = compiled.on_host
 
     def measured(name: str, change: Change) -> Iterator[Fault]:
-        answers = [c.predict(signal.digitized(change(clip))) for clip in clips]
+        changed = [signal.digitized(change(clip)) for clip in clips]
+        answers = [c.predict(samples) for samples in changed]
         said = np.concatenate(answers)
         if len(said):  # at a lower rate, a recording may no longer fill a window
-            right = said == np.repeat(truth, [len(own) for own in answers])
+            each = zip(answered, clips, changed, strict=True)
+            right = said == np.concatenate([_truth(signal, truths[i], len(old), len(new)) for i, old, new in each])
             yield Fault(name, float(right.mean()), float(np.mean(said < 0)))
 
     changes = _changes(signal, compiled.candidates.feature_names)
     return [fault for name, change in changes.items() for fault in measured(name, change)]
+
+
+def _truth(signal: SignalFormat, truth: Ints, length: int, new_length: int) -> Ints:
+    """For a recording that was resampled: that of the answer whose window had the nearest middle."""
+    if not signal.window:
+        return truth
+    middles = (signal.answer_positions(new_length) - signal.window // 2) * length / new_length
+    rows = np.rint((middles - (signal.window - 1) // 2) / signal.hop).astype(np.int64)
+    return truth[np.clip(rows, 0, len(truth) - 1)]
 
 
 def _changes(signal: SignalFormat, names: tuple[str, ...] | None) -> dict[str, Change]:

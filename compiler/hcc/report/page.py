@@ -10,6 +10,7 @@ from hcc.ir.metrics import accuracy_by_group
 from hcc.reference.measures import accuracy_by_level, mtc
 from hcc.report import charts, data_plots, findings, signals
 from hcc.report.faults import simulated_faults
+from hcc.report.listening import listening_section
 from hcc.report.outline import outline
 from hcc.suspects.survey import Survey
 from hcc.targets import find_target
@@ -23,7 +24,7 @@ def render_report(compiled: Compiled, frontier: Sequence[FrontierPoint]) -> str:
     labels = compiled.candidates.labels
     taxonomy = compiled.candidates.taxonomy
     entries = outline(compiled.model, labels, taxonomy)
-    scores = findings.class_scores(parity, labels)
+    scores = [] if parity.listening else findings.class_scores(parity, labels)  # its firmware cuts out no clips
     groups = parity.sample.groups
     template = _environment().get_template("page.html.jinja")
     return template.render(
@@ -45,6 +46,7 @@ def render_report(compiled: Compiled, frontier: Sequence[FrontierPoint]) -> str:
         disagreements=findings.disagreements(parity, labels),
         signals=signals.signal_section(compiled),
         faults=simulated_faults(compiled),
+        heard=listening_section(parity.listening),
         margins=charts.margin_chart(parity),
     )
 

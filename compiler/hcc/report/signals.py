@@ -74,6 +74,7 @@ def signal_section(compiled: Compiled) -> SignalSection | None:
 
 def _tiles(recordings: Recordings, labels: tuple[str, ...], signal: SignalFormat) -> list[Tile]:
     """Each channel has one scale in all the tiles, so that they can be compared."""
+    recordings = recordings.parted()
     examples = dict(zip(recordings.labels or ["a recording"], recordings.clips, strict=False))
     order = sorted(examples, key=lambda label: labels.index(label) if label in labels else len(labels))[:_MOST_CLASSES]
     shown = [examples[label][-signal.window :, :_MOST_CHANNELS].astype(np.float64) for label in order]

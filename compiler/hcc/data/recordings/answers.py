@@ -31,7 +31,7 @@ def read_answers(source: Any, like: Schema, **asked: Any) -> Table:
     front_ends = cast(Sequence[_StreamFrontEnd], like.front_ends)
     signal = front_ends[0].format
     options = ReadOptions(events=not signal.window, like=like.recording_schema, known_labels=like.labels, **asked)
-    given = to_recordings(source, options)
+    given = to_recordings(source, options).with_short_names()
     too_short = f"shorter than the window of {signal.window:,} samples"
     recordings, notes = filling_a_window(given, signal.window, too_short)
     if not len(recordings):
@@ -40,13 +40,11 @@ def read_answers(source: Any, like: Schema, **asked: Any) -> Table:
     cells = int(counts.sum()) * like.n_features
     limits.require_at_most(cells, limits.MAX_CELLS, "features of windows", "Give fewer recordings at a time.")
 
-    def by_answer(names: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        return None if names is None else tuple(np.repeat(np.array(names, dtype=object), counts))
-
+    groups = recordings.groups
     return Table(
         _features(front_ends, recordings),
-        by_answer(recordings.labels),
-        groups=by_answer(recordings.groups),
+        recordings.answer_labels(signal),
+        groups=None if groups is None else tuple(np.repeat(np.array(groups, dtype=object), counts)),
         notes=notes,
         warnings=given.warnings,
         recordings=recordings,
@@ -67,7 +65,12 @@ def _features(front_ends: Sequence[_StreamFrontEnd], recordings: Recordings) -> 
 
 
 def filling_a_window(given: Recordings, window: int, too_short: str) -> tuple[Recordings, tuple[str, ...]]:
-    """Those that are long enough for an answer. Also the notes, with one that calls the others `too_short`."""
+    """Those that are long enough for an answer. Also the notes, with one that calls the others `too_short`.
+
+    Windows run on through a change of label, as they do in firmware.
+    """
+    if window:
+        given = given.joined()
     recordings = given.take(index for index, clip in enumerate(given.clips) if len(clip) >= window)
     notes = given.notes
     if short := len(given) - len(recordings):

@@ -262,6 +262,14 @@ class QuantizedStreamFrontEnd(QuantizedFrontEnd):
             return self.last.stored(rows.features)
         return _pooled_rows(self.first.framing, self.steps, self.last.pooling, rows)
 
+    def rows_of_clips(self, clips: Sequence[Samples]) -> Rows:
+        framing = self.first.framing
+        if self.steps:  # they run on the samples, so no feature is stored
+            recordings = Recordings.of_clips(RecordingSchema(framing.signal.n_channels), clips)
+            shape = framing.signal.answer_counts(clips).sum(), self.last.pooling.n_columns
+            return Rows(np.zeros(shape, dtype=np.float32), recordings=recordings)
+        return StreamFrontEnd(framing, (), self.last.pooling).rows_of_clips(clips)
+
     def used_features(self, used_outputs: Bools) -> Bools:
         """By channel, since those are what the caller gives."""
         framing = self.first.framing
