@@ -87,10 +87,6 @@ class Options:
         return None if self.max_time is None or self.clock is None else int(round(self.max_time * self.clock, 6))
 
     @property
-    def limits_time(self) -> bool:
-        return self.max_instructions is not None or self.max_time is not None
-
-    @property
     def extra_kinds(self) -> list[type[Extra]]:
         return [kind for name, kind in extra_kinds().items() if name in self.extras]
 

@@ -18,6 +18,7 @@ from hcc.options import Options, parse_size
 from hcc.pipeline.driver import choose_plan
 from hcc.search.search import Search
 from hcc.targets import TARGETS
+from hcc.train.own_choice import with_own_choice
 from tests.models import candidates_of, estimator_of, random_model, random_rows, with_active_units
 from tests.support import needs
 from tests.train.data_sets import blobs
@@ -119,13 +120,13 @@ def with_answers(accuracies, with_poor_margins):
 
 @pytest.mark.parametrize(
     ("accuracies", "with_poor_margins", "without", "with_confidence"),
-    [({8: 0.8, 128: 0.801}, 8, 8, 128), ({96: 0.8, 128: 0.801}, 128, 128, 96), ({96: 0.7, 128: 0.8}, 128, 128, 128)],
+    [({8: 0.8, 128: 0.81}, 8, 8, 128), ({96: 0.8, 128: 0.801}, 128, 128, 96), ({96: 0.7, 128: 0.8}, 128, 128, 128)],
 )
 def test_noise_never_buys_much_worse_confidence(accuracies, with_poor_margins, without, with_confidence):
     candidates = with_answers(accuracies, with_poor_margins)
     assert chosen(candidates).plan.classifiers == without
     assert chosen(candidates, extras=frozenset({"confidence"})).plan.classifiers == with_confidence
-    assert candidates.best.model.n_hyperplanes == with_confidence  # which answers predict_confidence in Python
+    assert with_own_choice(candidates).best.model.n_hyperplanes == with_confidence  # which gives predict_confidence
 
 
 @pytest.mark.parametrize(("larger_accuracy", "units"), [(0.801, 32), (0.9, 8)])

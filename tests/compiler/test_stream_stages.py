@@ -109,8 +109,8 @@ def test_the_estimates_cover_a_step_and_the_search_narrows_its_weights(toy_model
     assert cost.flash >= emulated["flash_bytes"]
     assert cost.ram >= emulated["state_bytes"] + emulated["stack_bytes"]
     assert cost.time >= emulated["worst_instructions"]
-    plans = build.search.planner.every_plan(build.trial.plan.candidate, build.search.options)
-    assert {plan.widths[1] for plan in plans} == set(range(3, 9))
+    choices = build.search.planner.choices(build.trial.plan.candidate)
+    assert {widths[1] for widths in choices} == set(range(3, 9))
 
 
 @TOOLS

@@ -10,6 +10,7 @@ import pytest
 import hcc
 from hcc.ir.signal_format import SignalFormat
 from hcc.stages.bank.fixed_filters import FilterBatch, FixedFilters
+from hcc.train.few_examples import with_cautious_accuracies
 from hcc.train.lda import ClassMoments
 from hcc.train.signals import ridge
 from hcc_bindings.stream import CompiledStream
@@ -55,12 +56,13 @@ def test_train_and_compile_say_that_validation_has_few_answers(fitted, run_hcc):
     assert replace(fitted.candidates_, scored_rows=500).few_examples_warning is None
 
 
-def test_a_cheaper_model_must_be_the_better_one_where_validation_is_noisy(fitted):
-    candidates = fitted.candidates_
-    assert candidates.tolerance(0.9) < 0
-    assert replace(candidates, scored_rows=10_000).tolerance(0.9) == pytest.approx(0.003, abs=1e-4)
-    others = tuple(member for member in candidates.members if member.family != "ridge")
-    assert replace(candidates, members=others).tolerance(0.9) > 0.04
+@pytest.mark.parametrize(("small", "rows", "family"), [(0.91, 40, "ridge"), (0.91, 9000, "linear"), (1, 40, "linear")])
+def test_a_cheaper_model_must_be_clearly_the_better_one_where_validation_is_noisy(fitted, small, rows, family):
+    by_family = {member.family: replace(member, is_passed_over=False) for member in fitted.candidates_.members}
+    members = replace(by_family["ridge"], accuracy=0.9), replace(by_family["linear"], accuracy=small)
+    candidates = with_cautious_accuracies(replace(fitted.candidates_, members=members, scored_rows=rows))
+    assert candidates.best.family == family
+    assert candidates.best.accuracy == (0.9 if family == "ridge" else small)
 
 
 def test_a_share_is_the_part_of_an_event_in_which_a_filter_is_high():

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from hcc.errors import counted
 from hcc.ir.arrays import Floats, Ints
-from hcc.ir.confidence import HeldOutAnswers, standard_error, with_poor_confidence
+from hcc.ir.confidence import HeldOutAnswers, standard_error
 from hcc.ir.input_format import InputFormat
 from hcc.ir.input_range import InputRange
 from hcc.ir.model import Model, QuantizedModel
@@ -23,7 +23,6 @@ NO_SUCH_CLASS = -9  # equals no answer of the C, not even a negative one
 NO_LABEL = "\0"  # of an unlabelled row; no class can have it
 ONE_CLASS = "one-class"  # the family of a model that was trained on one label
 RIDGE = "ridge"  # the family that has hundreds of features, for few examples
-_MOST_HIDDEN_LOSS = 0.02  # of accuracy, that choosing a cheaper model than a ridge classifier may risk
 _ENOUGH_ANSWERS = 200
 
 
@@ -58,6 +57,7 @@ class Candidate:
     lam_range: tuple[float, float] | None = None  # the family's rule gives this model for low <= λ < high
     estimated: bool = False  # `accuracy` was smoothed or adjusted, and must be shown as an estimate
     held_out: HeldOutAnswers | None = None  # imported models and older files have none
+    is_passed_over: bool = False  # by `Candidates.best`, since a much cheaper candidate is as good
 
     def has_lam(self, lam: float) -> bool:
         return self.lam_range is not None and self.lam_range[0] <= lam < self.lam_range[1]
@@ -155,39 +155,21 @@ class Candidates:
             "other people or days far less. Record more, or test on new recordings."
         )
 
-    def tolerance(self, accuracy: float) -> float:
-        """How far a cheaper candidate may fall below one of this accuracy, and count as its equal: a standard error.
-
-        With few examples that is several points, which ridge classifiers usually do gain. Beside those, the shortfall
-        and the error together are bounded, so the tolerance may be negative.
-        """
-        error = standard_error(accuracy, self.scored_rows)
-        if all(member.family != RIDGE for member in self.members):
-            return error
-        return min(error, _MOST_HIDDEN_LOSS - error)
-
     @property
     def best(self) -> Candidate:
-        """The candidate that answers `predict`: the most accurate, at the given λ if any; the smallest of equals.
-
-        A gain of less than a standard error does not buy much worse confidence. See also `tolerance`.
-        """
+        """The candidate that answers `predict`: the most accurate that is not passed over; the smallest of equals."""
         if self.has_one_class:
             return max(self.members, key=lambda member: member.model.input.n_outputs)
-        given = [member for member in self.members if self.lam is not None and member.has_lam(self.lam)]
-        pool = given or self.members
-        top = max(member.accuracy for member in pool)
-        floor = top + self.tolerance(top)
-        ridges = [member for member in pool if member.family == RIDGE and member.accuracy > floor]
-        if ridges:
-            return max(ridges, key=lambda member: member.accuracy)
-        error = standard_error(top, self.scored_rows)
-        close = {member: member.held_out for member in pool if member.accuracy >= top - error}
-        poor = with_poor_confidence(close, error)
-        kept = [member for member in close if member not in poor]
+        kept = [member for member in self.preferred if not member.is_passed_over] or self.preferred
         top = max(member.accuracy for member in kept)
         equals = (member for member in kept if member.accuracy == top)
         return min(equals, key=lambda member: member.model.n_weights)
+
+    @property
+    def preferred(self) -> tuple[Candidate, ...]:
+        """Those at the λ that the estimator was given, if there are any, and otherwise all."""
+        given = tuple(member for member in self.members if self.lam is not None and member.has_lam(self.lam))
+        return given or self.members
 
 
 def data_hash(*arrays: ArrayLike, labels: tuple[str, ...] = ()) -> str:

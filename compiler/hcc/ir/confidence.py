@@ -1,18 +1,14 @@
 """What confidence rests on: how often a model is right on held-out rows, by the smallest margin on its way."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
-from hcc.ir.arrays import Floats, Ints
+from hcc.ir.arrays import Bools, Floats, Ints
 
 CONFIDENCE_STEPS = 16
-
-_Key = TypeVar("_Key")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +24,13 @@ class HeldOutAnswers:
     # With a taxonomy: a threshold just above `stop_margins[i]` leaves `predict_sure` at most `errors_left[i]` errors.
     stop_margins: Floats | None = None  # descending
     errors_left: Ints | None = None
+    right_bits: Ints | None = None  # `np.packbits` of whether each answer was right, in the order of the rows
+
+    @property
+    def right(self) -> Bools | None:
+        if self.right_bits is None:
+            return None
+        return np.unpackbits(self.right_bits.astype(np.uint8), count=int(self.rows.sum())).astype(bool)
 
     @cached_property
     def brier_score(self) -> float:
@@ -53,11 +56,12 @@ def standard_error(accuracy: float, rows: int) -> float:
     return math.sqrt(share * (1 - share) / (rows + 4))
 
 
-def with_poor_confidence(answers: Mapping[_Key, HeldOutAnswers | None], error: float) -> set[_Key]:
-    """Of models about equally accurate, those whose Brier score is more than `error` above the best.
+def paired_error(one: Bools, other: Bools, rows: int, weights: Floats | None = None) -> float:
+    """The standard error of a difference in accuracy over `rows`, from which answers each got right on the same rows.
 
-    Equal accuracy does not mean equal confidence: a decision tree's has only a few levels.
+    One more row counts as differing (Agresti and Min, 2005), so it is not zero where the two agree on all.
     """
-    scores = {key: own.brier_score for key, own in answers.items() if own is not None}
-    limit = min(scores.values(), default=math.inf) + error
-    return {key for key, score in scores.items() if score > limit}
+    differences = one.astype(np.float64) - other
+    if weights is not None:
+        differences *= weights
+    return math.sqrt(float(differences.var()) * rows + 1) / rows

@@ -52,13 +52,14 @@ def summarize(parts: Sequence[RowAnswers]) -> HeldOutAnswers:
     small = np.min_scalar_type(len(ordered))
     bins = np.searchsorted(edges, margins, side="right") - 1
     rows, hits = (np.bincount(some, minlength=len(edges)).astype(small) for some in (bins, bins[correct]))
+    right_bits = np.packbits(correct)
     stops = [part.stop_margins for part in parts if part.stop_margins is not None]
     if not stops:
-        return HeldOutAnswers(edges, rows, hits)
+        return HeldOutAnswers(edges, rows, hits, right_bits=right_bits)
     descending = np.sort(np.minimum(np.concatenate(stops), _MAX_MARGIN))[::-1]
     spaced = np.linspace(0, 1, _MAX_STOP_MARGINS, endpoint=False) ** 2 * len(descending)
     ranks = np.unique(spaced.astype(small))[: len(descending)]
-    return HeldOutAnswers(edges, rows, hits, descending[ranks], ranks)
+    return HeldOutAnswers(edges, rows, hits, descending[ranks], ranks, right_bits)
 
 
 def node_concepts(model: Model, taxonomy: Taxonomy) -> Ints:

@@ -2,6 +2,9 @@
 
 A link gives a plan's flash exactly, so it overrules the estimate in both directions. A run shows only the paths that
 its rows take, so it can raise the figures for RAM and time, and never lower them.
+
+A plan that has not been measured gets the benefit of the doubt. So whether it fits in the end does not depend on which
+others were measured before it, which a looser limit would change.
 """
 
 import math
@@ -16,8 +19,8 @@ LIMITS = "max_classifiers", "budget", "ram", "max_instructions", "max_cycles"  #
 
 # The estimate of a plan's code is typically a tenth too high, and at most about this share.
 _MOST_SAVING = 0.4
-_SAVING_DECAY, _MOST_MISSES = 0.85, 10  # each link that misses the budget lowers that share, to keep the links few
 _SAME_CODE_SPREAD = 8  # bytes between links of the same functions with other constants
+_SAME_CODE_RATIO = 0.97  # likewise, between their cycles an instruction
 
 
 @dataclass(frozen=True)
@@ -64,31 +67,34 @@ class Limits:
         return largest <= AVR_LARGEST_TABLE and program.table_bytes <= AVR_TABLE_SPACE and plan.cost.ram <= AVR_RAM
 
     def figure(self, plan: Plan, limit: str) -> int:
-        """What the plan takes of a limit. Until it is measured, it is taken to overrun as much as any other has."""
+        """What the plan takes of a limit."""
+        cost = plan.cost
         own = self.measured.get(plan)
-        known = list(self.measured.items()) if own is None else [(plan, own)]
         match limit:
             case "max_classifiers":
                 return plan.classifiers
-            case "budget" if own is not None and own.is_exact:
-                return own.flash
+            case "budget" if own is not None:
+                return own.flash if own.is_exact else max(own.flash, cost.flash)
             case "budget":
-                return plan.cost.flash + max([0, *(real.flash - other.cost.flash for other, real in known)])
+                return cost.flash
             case "ram":
-                return plan.cost.ram + max([0, *(real.ram - other.cost.ram for other, real in known)])
-            case "max_instructions":  # other code adds a fixed amount to flash and stack, but a share to time
-                time = plan.cost.time
-                return max([time, *(time * real.time // other.cost.time for other, real in known)])
+                return cost.ram if own is None else max(own.ram, cost.ram)
+            case "max_instructions":
+                return cost.time if own is None else max(own.time, cost.time)
             case _:
-                latest = known[-1][1].cycles_per_instruction if known else 1.0
-                return math.ceil(round(self.figure(plan, "max_instructions") * latest, 6))
+                return math.ceil(round(self.figure(plan, "max_instructions") * self._cycles_per_instruction(plan), 6))
+
+    def _cycles_per_instruction(self, plan: Plan) -> float:
+        if plan in self.measured:
+            return self.measured[plan].cycles_per_instruction
+        alike = (real.cycles_per_instruction for other, real in self.measured.items() if other.shares_code(plan))
+        return max(_SAME_CODE_RATIO * min(alike, default=0), 1)
 
     def _is_worth_linking(self, plan: Plan, budget: int) -> bool:
-        misses = len(self.measured)  # a plan that fits ends the search
-        if not self.will_link or plan in self.measured or misses >= _MOST_MISSES:
+        if not self.will_link or plan in self.measured:
             return False
         code = plan.cost.flash - plan.program.table_bytes
-        if plan.cost.flash - _MOST_SAVING * _SAVING_DECAY**misses * code > budget:
+        if plan.cost.flash - _MOST_SAVING * code > budget:
             return False
         savings = [other.cost.flash - real.flash for other, real in self.measured.items() if other.shares_code(plan)]
         return not savings or plan.cost.flash - max(savings) - _SAME_CODE_SPREAD <= budget

@@ -8,6 +8,7 @@ from typing import Any
 from hcc.errors import NoFitError
 from hcc.ir.confidence import standard_error
 from hcc.search.choose import Chooser
+from hcc.search.limits import Limits
 from hcc.search.trials import Trial
 
 _MUCH_CHEAPER = 2.5  # times
@@ -22,21 +23,19 @@ class Offer:
     trial: Trial
 
 
-def offers(chooser: Chooser, chosen: Trial) -> Iterator[Offer]:
-    options = chooser.options
+def offers(chooser: Chooser, limits: Limits, chosen: Trial) -> Iterator[Offer]:
+    options = limits.options
     rows = chooser.candidates.scored_rows
     if not rows or options.min_accuracy is not None:
         return
     if options.may_be_unknown:  # other limits change what is turned away, which accuracy does not show
         return
-    members, _ = chooser.eligible()
     noise = standard_error(chosen.accuracy, rows)
 
     def choose_with(limit: str, value: int) -> Trial | None:
         changed: dict[str, Any] = {limit: value}
-        limits = replace(chooser.limits, options=replace(options, **changed), will_link=False)
         with suppress(NoFitError):
-            return replace(chooser, limits=limits).choose().trial
+            return chooser.choose(replace(limits, options=replace(options, **changed), will_link=False)).trial
         return None
 
     floor = chosen.accuracy - max(_NEARLY_AS_GOOD, noise)
@@ -51,7 +50,9 @@ def offers(chooser: Chooser, chosen: Trial) -> Iterator[Offer]:
     if options.budget is None:
         return
     floor = chosen.accuracy + max(_CLEARLY_BETTER, noise)
-    plans = (chooser.planner.uniform_plans(member, options)[-1] for member in members if member.accuracy >= floor)
+    ranking = chooser.eligible
+    better = (member for member in ranking.members if member.accuracy >= floor)
+    plans = (plan for member in better for plan in ranking.uniform_plans(member)[-1:])
     sizes = [plan.cost.flash for plan in plans if plan.cost.flash > options.budget]
     if sizes:
         trial = choose_with("budget", min(sizes))

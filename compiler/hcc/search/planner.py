@@ -1,5 +1,6 @@
 """The ways to build each candidate."""
 
+from collections.abc import Iterator
 from functools import cache
 from itertools import product
 
@@ -17,6 +18,7 @@ from hcc.search.plan import Plan
 from hcc.targets import may_be_avr
 
 _FEWEST_BITS = 3  # that the search tries by itself; at 2, a smaller model with more bits does better
+_MIXED_UP_TO = 5  # bits; above, wider small stages gain too little for their second kernel
 
 
 class Planner:
@@ -30,26 +32,43 @@ class Planner:
         self._labels = labels_code(names if options.labels else None, may_be_avr(options.target))
         self._tuned = options.target.kernel if options.target else None
         self.plans = cache(self._plans)
-        self._wide = cache(self._wide_plans)
+        self._faster = cache(self._faster_plans)
+        self.choices = cache(self._choices)
         self._extras = cache(self._extras_code)
 
     def _plans(self, candidate: Candidate, widths: Widths) -> list[Plan]:
         """One for each choice of kernels, the smallest first. Stages of one width share a kernel."""
         return self._with_kernels(candidate, widths, {})
 
-    def _wide_plans(self, candidate: Candidate, widths: Widths) -> list[Plan]:
+    def _faster_plans(self, candidate: Candidate, widths: Widths) -> list[Plan]:
         """Those that spend flash on speed, by storing 8-bit weights in 16."""
         wide = WIDE.get(self._tuned or "")
         return self._with_kernels(candidate, widths, {wide.bits: wide}) if wide and wide.bits in widths else []
 
-    def every_plan(self, candidate: Candidate, options: Options) -> list[Plan]:
-        """All that `fitting` may give with one width for all stages, with no regard to the limits' values."""
-        plans = []
-        for widths in uniform_choices(candidate, options):
-            plans += self.plans(candidate, widths)
-            if options.limits_time:
-                plans += self._wide(candidate, widths)
-        return plans
+    def all_plans(self, candidate: Candidate, widths: Widths) -> list[Plan]:
+        return self.plans(candidate, widths) + self._faster(candidate, widths)
+
+    def usual_plan(self, candidate: Candidate) -> Plan:
+        """At the width that it was trained for, with the fastest kernels that need no more bytes a weight."""
+        bits = self._options.bits or candidate.model.trained_bits or 8
+        return min(self.plans(candidate, uniform_widths(candidate.model, bits)), key=lambda plan: plan.cost.time)
+
+    def _choices(self, candidate: Candidate) -> list[Widths]:
+        """The widths worth trying, the widest first. Some narrow only the largest stage."""
+        model = candidate.model
+        if self._options.bits is not None:
+            return [uniform_widths(model, self._options.bits)]
+        widest = uniform_widths(model, 8)
+        choices = [widest]
+        if not any(widest):
+            return choices
+        sizes = [stage.n_weights if isinstance(stage, Weighted) else 0 for stage in model.stages]
+        largest = sizes.index(max(sizes))
+        for bits in range(7, _FEWEST_BITS - 1, -1) if model.trained_bits is None else (model.trained_bits,):
+            if bits <= _MIXED_UP_TO:
+                choices.append((*widest[:largest], bits, *widest[largest + 1 :]))
+            choices.append(uniform_widths(model, bits))
+        return list(dict.fromkeys(choices))
 
     def _with_kernels(self, candidate: Candidate, widths: Widths, fixed: dict[int, Kernel]) -> list[Plan]:
         free = sorted(set(widths) - {0, *fixed})
@@ -68,50 +87,18 @@ class Planner:
     def _extras_code(self, candidate: Candidate) -> tuple[Code, ...]:
         return tuple(extra.code(candidate.model, self._candidates) for extra in self._options.extra_kinds)
 
-    def uniform_plans(self, candidate: Candidate, options: Options) -> list[Plan]:
-        """The smallest plan at each of its widths, with no regard to the limits."""
-        return [self.plans(candidate, widths)[0] for widths in uniform_choices(candidate, options)]
-
-    def fitting(self, candidate: Candidate, widths: Widths, limits: Limits) -> Plan | None:
-        """The fastest plan that fits, or else the smallest that may. A wide one only if a limit on time needs it."""
-        options = limits.options
-        stages = zip(candidate.model.stages, widths, strict=True)
-        weight_bits = sum(stage.n_weights * bits for stage, bits in stages if isinstance(stage, Weighted))
-        if options.budget is not None and weight_bits // 8 > options.budget:
-            return None
+    def fitting(self, candidate: Candidate, widths: Widths, limits: Limits) -> Iterator[Plan]:
+        """The plans that fit, the fastest first; then those that may; then those that spend flash on speed."""
+        budget = limits.options.budget
+        if budget is not None and weight_bytes(candidate, widths) > budget:
+            return
         plans = list(filter(limits.may_fit, self.plans(candidate, widths)))
-        if not plans and options.limits_time:
-            plans = list(filter(limits.may_fit, self._wide(candidate, widths)))
-        if len(plans) <= 1:
-            return plans[0] if plans else None
-        return min(filter(limits.fits, plans), key=lambda plan: plan.cost.time, default=plans[0])
-
-    def widest_fitting(self, candidate: Candidate, limits: Limits) -> list[Plan]:
-        """The plan with the most bits that fits, and one that spends what is left on widening its smaller stages."""
-        choices = uniform_choices(candidate, limits.options)
-        uniform = self._first_fitting(candidate, choices, limits)
-        if uniform is None:
-            return []
-        wider = [max(widths) for widths in choices[: choices.index(uniform.widths)]]
-        sizes = {i: stage.n_weights for i, stage in enumerate(candidate.model.stages) if isinstance(stage, Weighted)}
-        mixed = uniform
-        for position in sorted(sizes, key=lambda position: sizes[position]):
-            raised = [(*mixed.widths[:position], bits, *mixed.widths[position + 1 :]) for bits in wider]
-            mixed = self._first_fitting(candidate, raised, limits) or mixed
-        if mixed is uniform:
-            return [uniform]
-        if candidate.model.trained_bits is not None:  # more bits give the same answers, so only speed counts
-            return [min(uniform, mixed, key=lambda plan: (not limits.fits(plan), plan.cost.time))]
-        return [uniform, mixed]
-
-    def _first_fitting(self, candidate: Candidate, choices: list[Widths], limits: Limits) -> Plan | None:
-        plans = (self.fitting(candidate, widths, limits) for widths in choices)
-        return next(filter(None, plans), None)
+        yield from sorted(filter(limits.fits, plans), key=lambda plan: plan.cost.time)
+        yield from (plan for plan in plans if not limits.fits(plan))
+        yield from filter(limits.may_fit, self._faster(candidate, widths))
 
 
-def uniform_choices(candidate: Candidate, options: Options) -> list[Widths]:
-    """The widths worth trying for all its stages alike, the widest first."""
-    trained = candidate.model.trained_bits
-    worth_trying = range(8, _FEWEST_BITS - 1, -1) if trained is None else (8, trained)
-    bit_widths = worth_trying if options.bits is None else (options.bits,)
-    return list(dict.fromkeys(uniform_widths(candidate.model, bits) for bits in bit_widths))
+def weight_bytes(candidate: Candidate, widths: Widths) -> int:
+    """Less than the flash of any plan at these widths, and far quicker to find."""
+    stages = zip(candidate.model.stages, widths, strict=True)
+    return sum(stage.n_weights * bits for stage, bits in stages if isinstance(stage, Weighted)) // 8

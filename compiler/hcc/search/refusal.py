@@ -1,19 +1,16 @@
 """Say which limit rules out every model, and the nearest value that works."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 from hcc.errors import NoFitError
-from hcc.ir.candidates import Candidate
 from hcc.options import Options
 from hcc.search.limits import LIMITS, Limits
 from hcc.search.plan import Plan
-from hcc.search.planner import Planner
-from hcc.search.trials import Evaluator, Trial
+from hcc.search.trials import Trial
 from hcc.targets import AVR_LARGEST_TABLE, AVR_RAM, AVR_TABLE_SPACE
 
-_PLANS_TO_TRY = 5
 _PLANS_TO_LINK = 3  # the smallest by the estimate need not be the smallest when linked
 
 
@@ -25,9 +22,9 @@ class RefusalError(NoFitError):
         self.nearest = tuple(nearest)
 
 
-def refuse(members: Sequence[Candidate], planner: Planner, limits: Limits) -> RefusalError:
+def refuse(every: Iterable[Plan], is_left: Callable[[Plan], bool], limits: Limits) -> RefusalError:
+    """It advises only plans that are left after pruning."""
     options = limits.options
-    every = (plan for each in members for plan in planner.every_plan(each, options))
     exceeded = {plan: list(limits.exceeded(plan)) for plan in every if limits.fits_architecture(plan)}
     if not exceeded:
         return RefusalError(
@@ -39,19 +36,20 @@ def refuse(members: Sequence[Candidate], planner: Planner, limits: Limits) -> Re
     estimated = Limits(options)
 
     def overrun(plan: Plan) -> float:
-        return max(estimated.figure(plan, limit) / max(getattr(options, limit), 1) for limit in exceeded[plan])
+        ratios = (estimated.figure(plan, limit) / max(getattr(options, limit), 1) for limit in exceeded[plan])
+        return max(ratios, default=math.inf)
 
     nearest = []
     needed = {}
     for limit in LIMITS:
         alone = sorted((plan for plan in exceeded if exceeded[plan] == [limit]), key=overrun)
-        if alone:
-            closest = _to_link(alone) if limit == "budget" else alone[:1]
+        left = filter(is_left, alone)
+        if closest := _to_link(left) if limit == "budget" else list(islice(left, 1)):
             needed[limit] = min(limits.figure(plan, limit) for plan in closest)
             nearest += closest
     joint = ", or else "
     if not needed:  # no one limit is enough to loosen
-        nearest = [min(exceeded, key=overrun)]
+        nearest = [next(filter(is_left, sorted(exceeded, key=overrun)))]
         needed = {limit: limits.figure(nearest[0], limit) for limit in exceeded[nearest[0]]}
         joint = " with "
     binding = " and ".join(_as_given(limit, options) for limit in needed)
@@ -62,19 +60,20 @@ def refuse(members: Sequence[Candidate], planner: Planner, limits: Limits) -> Re
     return RefusalError(message, nearest)
 
 
-def _to_link(plans: Sequence[Plan]) -> list[Plan]:
+def _to_link(plans: Iterable[Plan]) -> list[Plan]:
     """The first few, and the first of a few candidates: estimates err most between plans of unlike code."""
-    by_candidate: dict[int, Plan] = {}
+    chosen: list[Plan] = []
     for plan in plans:
-        by_candidate.setdefault(id(plan.candidate), plan)
-    return list(dict.fromkeys([*plans[:_PLANS_TO_LINK], *islice(by_candidate.values(), _PLANS_TO_LINK)]))
+        candidates = {each.candidate for each in chosen}
+        if len(candidates) >= _PLANS_TO_LINK:
+            break
+        if len(chosen) < _PLANS_TO_LINK or plan.candidate not in candidates:
+            chosen.append(plan)
+    return chosen
 
 
-def refuse_for_agreement(
-    plans: Sequence[Plan], evaluator: Evaluator, attempt: Callable[[Plan], Trial], options: Options
-) -> RefusalError:
-    promising = sorted(plans, key=evaluator.accuracy_estimate, reverse=True)[:_PLANS_TO_TRY]
-    best = max(map(attempt, promising), key=lambda trial: trial.agreement)
+def refuse_for_agreement(trials: Iterable[Trial], options: Options) -> RefusalError:
+    best = max(trials, key=lambda trial: trial.agreement)
     return RefusalError(
         f"No model within the limits reaches --min-agreement {options.min_agreement:g} on validation rows. "
         f"The nearest that works is --min-agreement {_rounded_down(best.agreement):g}; or leave room for more bits.",

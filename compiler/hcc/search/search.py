@@ -39,16 +39,18 @@ class Search:
         self.quantizer = Quantizer(calibration, candidates.best.model, options.with_margins, candidates.recordings)
         self.planner = Planner(candidates, options, self.quantizer)
         self.evaluator = Evaluator(candidates, self.quantizer)
-        self._chooser = Chooser(candidates, self.planner, self.evaluator, self.limits)
+        self._chooser = Chooser(candidates, self.planner, self.evaluator, options)
 
     def choose(self) -> Choice:
-        return self._chooser.choose()
+        return self._chooser.choose(self.limits)
 
     def offers(self, chosen: Trial) -> list[Offer]:
-        return list(offers(self._chooser, chosen))
+        return list(offers(self._chooser, self.limits, chosen))
 
     def frontier(self) -> list[FrontierPoint]:
-        return frontier(self.candidates, self.planner, self.evaluator, replace(self.options, bits=None))
+        if self.options.bits is not None:
+            return Search(self.candidates, replace(self.options, bits=None)).frontier()
+        return frontier(self._chooser.ranking(self.candidates.members), self.evaluator, self.options)
 
 
 def _for_one_class(options: Options) -> Options:

@@ -78,22 +78,30 @@ class Evaluator:
             self.truth = None if self.truth is None else self.truth[::stride]
         self._is_synthetic = sample is None or sample.synthetic
         self._weights = None if self.truth is None else row_weights(self.truth, candidates.balanced)
-        self._float_classes = cache(lambda candidate: run_float(candidate.model, self.rows).classes)
-        self._scores = cache(self._measure)
+        self.float_classes = cache(lambda candidate: run_float(candidate.model, self.rows).classes)
+        self._scores: dict[tuple[Candidate, Widths], TrialScores] = {}
         self._least_loss: dict[object, float] = {}
 
     def evaluate(self, plan: Plan) -> Trial:
-        scores = self._scores(plan.candidate, plan.widths)
+        scores = self.scores(plan.candidate, plan.widths)
         similar = _similarity_key(plan)
         self._least_loss[similar] = min(self._least_loss.get(similar, 1.0), plan.candidate.accuracy - scores.accuracy)
         return Trial(plan, scores)
+
+    def scores(self, candidate: Candidate, widths: Widths) -> TrialScores:
+        if (candidate, widths) not in self._scores:
+            self._scores[candidate, widths] = self._measure(candidate, widths)
+        return self._scores[candidate, widths]
+
+    def known(self, candidate: Candidate, widths: Widths) -> TrialScores | None:
+        return self._scores.get((candidate, widths))
 
     def accuracy_estimate(self, plan: Plan) -> float:
         """Optimistic, from the trials of similar plans."""
         return plan.candidate.accuracy - _OPTIMISM * self._least_loss.get(_similarity_key(plan), 0.0)
 
     def _measure(self, candidate: Candidate, widths: Widths) -> TrialScores:
-        exact = self._float_classes(candidate)
+        exact = self.float_classes(candidate)
         outcome = run_integer(self._quantizer.quantize(candidate.model, widths), self.rows)
         agreement = float(np.mean(outcome.classes == exact))
         loss = 1 - agreement

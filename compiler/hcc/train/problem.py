@@ -71,6 +71,8 @@ class Problem:
 
     def answer_rows(self, fold: Fold) -> Ints:
         """The held-out rows that confidence is calibrated on: all, or a random sample if they are very many."""
+        if len(fold.held_out) <= _MAX_ANSWER_ROWS:
+            return fold.held_out
         shuffled: Ints = np.random.default_rng(self.seed).permutation(fold.held_out)
         return shuffled[:_MAX_ANSWER_ROWS]
 

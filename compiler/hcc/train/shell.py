@@ -19,8 +19,10 @@ from hcc.ir.candidates import Candidates
 from hcc.ir.labels import label_text
 from hcc.progress import silent
 from hcc.saved.estimators import reduce
+from hcc.train.few_examples import with_cautious_accuracies
 from hcc.train.jobs import Runner
 from hcc.train.one_class import with_unknown
+from hcc.train.own_choice import with_own_choice
 from hcc.train.problem import Fitted, Problem
 from hcc.train.samples import calibration_groups, calibration_rows, validation_sample
 
@@ -107,6 +109,8 @@ class Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _finish(self, candidates: Candidates, classes: NDArray[Any], deadline: Deadline) -> None:
         if candidates.has_one_class:
             candidates = with_unknown(candidates)
+        else:
+            candidates = with_own_choice(with_cautious_accuracies(candidates))
         if deadline.elapsed > _OVERRUN_RATIO * deadline.seconds + 1:
             overrun = (
                 f"Training took {deadline.elapsed:,.0f} s, past the time limit of {deadline.seconds:g} s: some steps "

@@ -24,7 +24,8 @@ _SEEN_BY_TEACHER = (
 class AutoClassifier(HierarchicalClassifier):
     """Small networks, trees and linear models of many sizes, all distilled from one large teacher.
 
-    Fitting keeps every size, so one fitted model serves all budgets. `predict` answers with the most accurate.
+    Fitting keeps every size, so one fitted model serves all budgets. `predict` answers with the most accurate that
+    has no much cheaper equal.
 
     Parameters
     ----------

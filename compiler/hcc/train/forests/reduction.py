@@ -46,7 +46,7 @@ class _Version:
 def reductions(whole: TreeEnsemble, rows: Floats, budget: int | None = None) -> list[tuple[Model, float]]:
     """The versions that are best for their size or for their speed, each with its agreement on the new rows.
 
-    Those far over the `budget` are left out, to save time.
+    Those far over the `budget` are left out last, to save time: a looser budget only adds versions.
     """
     n_trees = whole.trees.n_trees
     limit = _MAX_CELLS // whole.n_features
@@ -55,36 +55,26 @@ def reductions(whole: TreeEnsemble, rows: Floats, budget: int | None = None) -> 
     scoring, fitting = np.split(swapped_rows(rows, n_scoring + n_fitting), [n_scoring])
     expected, taught = (whole.class_scores(part).argmax(axis=1) for part in (scoring, fitting))
     versions: list[_Version] = []
-    for coarse in _with_coarser_thresholds(whole.first(_trees_worth_trying(whole, budget)), rows):
+    for coarse in _with_coarser_thresholds(whole, rows):
         leaves = coarse.trees.leaves(scoring)
         versions += _prefixes(coarse, leaves, expected)
         prunable = coarse.first(_MAX_PRUNED_TREES) if whole.is_averaged else coarse
         leaves = leaves if prunable is coarse else prunable.trees.leaves(scoring)
         for pruned, successors in _pruned(prunable, fitting, taught):
             versions += _prefixes(pruned, successors[leaves], expected)
-    versions = [each for each in versions if budget is None or each.table_bytes <= _OVER_BUDGET * budget + 500]
     by_size = _pareto(versions, [_size_bucket(version.table_bytes) for version in versions])
     by_speed = _pareto(versions, [int(np.log(version.steps + 1) / np.log(_STEPS_RATIO)) for version in versions])
     found = []
     for kept, for_speed in (by_size, False), (by_speed, True):
         for version in kept:
+            if budget is not None and version.table_bytes > _OVER_BUDGET * budget + 500:
+                continue
             model = to_model(version.ensemble.first(version.n_trees), NARROW_LEAVES, for_speed)
             if (version.ensemble.scores.data == 1).all():
                 found.append((model, version.agreement))
             else:  # the narrow leaves have been rounded since
                 found.append((model, float(np.mean(run_float(model, scoring).classes == expected))))
     return found
-
-
-def _trees_worth_trying(whole: TreeEnsemble, budget: int | None) -> int:
-    """No node takes under three bytes, and pruning pays down to about a quarter of a boosted tree's nodes."""
-    trees = whole.trees
-    if budget is None:
-        return trees.n_trees
-    sizes = 3 * np.cumsum(np.bincount(trees.tree_of_node()[trees.is_inner], minlength=trees.n_trees))
-    if whole.is_averaged:
-        return max(_MAX_PRUNED_TREES, int(np.searchsorted(sizes, _OVER_BUDGET * budget)))
-    return whole.n_classes * max(20, int(np.searchsorted(sizes, 4 * budget)) // whole.n_classes + 1)
 
 
 def swapped_rows(rows: Floats, count: int, seed: int = 0) -> Floats:
