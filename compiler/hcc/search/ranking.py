@@ -143,6 +143,11 @@ def _spaced_by_size(members: Sequence[Candidate]) -> set[Candidate]:
             spaced.update(family)
             continue
         ascending = sorted(family, key=lambda member: (member.accuracy, -member.model.n_weights))
-        by_size = {int(math.log(member.model.n_weights + 1, _SIZE_RATIO)): member for member in ascending}
+        by_size = {_size_of(member): member for member in ascending}
         spaced.update([family[0], *by_size.values()])
     return spaced
+
+
+def _size_of(member: Candidate) -> tuple[int, int | None]:
+    """Beams of one size differ in time, by their width."""
+    return int(math.log(member.model.n_weights + 1, _SIZE_RATIO)), member.model.facts.get("beam")
