@@ -33,6 +33,17 @@ void hccbatch_push(int (*push)(void *, const void *), void *state, const hccbatc
     }
 }
 
+/* Stops at the first answer, and returns how many samples it has fed. */
+size_t hccbatch_listen(int (*listen)(void *, const void *), void *state, const hccbatch_sample_t *samples, size_t count,
+                       int *answer)
+{
+    size_t fed = 0;
+    do {
+        *answer = listen(state, samples + fed * HCCBATCH_MACRO(N_CHANNELS));
+    } while (++fed < count && *answer == HCCBATCH_MACRO(PENDING));
+    return fed;
+}
+
 void hccbatch_finish(int (*finish)(void *), void *state, int32_t *answer, uint32_t *digest)
 {
     hccbatch_digest = hccbatch_scores = 0;

@@ -29,6 +29,9 @@ class CompiledStream(LoadedLibrary):
     int NAME_smooth(void *, int);
     void NAME_listen_reset(void *);
     int NAME_listen(void *, const void *);
+    int NAME_listen_score(const void *);
+    void NAME_listen_threshold(void *, int);
+    size_t hccbatch_listen(int (*)(void *, const void *), void *, const void *, size_t, int *);
     """
 
     def __init__(self, source: bytes, name: str) -> None:
@@ -55,6 +58,24 @@ class CompiledStream(LoadedLibrary):
     def listen(self, recording: ArrayLike) -> NDArray[np.int32]:
         """What each call of `listen` returned."""
         return self._feed(self._library, "listen_reset", "listen", recording, finish=False)[0]
+
+    def events(self, recording: ArrayLike, threshold: int | None = None) -> list[tuple[int, int, int]]:
+        """Of a detector, for each answer of `listen`: the sample that gave it, its class and its score."""
+        samples = self._samples(recording)
+        state = self._new_state(self._library, "listen_reset")
+        if threshold is not None:
+            self._function("listen_threshold")(state, threshold)
+        listen, score = self._function("listen"), self._function("listen_score")
+        answer = self._ffi.new("int *")
+        events = []
+        fed = 0
+        while fed < len(samples):
+            fed += self._library.hccbatch_listen(
+                listen, state, self._ffi.from_buffer(samples[fed:]), len(samples) - fed, answer
+            )
+            if answer[0] != PENDING:
+                events.append((fed - 1, answer[0], score(state)))
+        return events
 
     def observe_listening(self, recording: ArrayLike) -> tuple[NDArray[np.int32], NDArray[np.uint32]]:
         """What each call of `listen` returned, and the sum of the scores that it computed."""

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from hcc.pipeline.model_file import load_model, save_model
     from hcc.train.auto.estimator import AutoClassifier
     from hcc.train.bhcd.estimator import BHCDClassifier
+    from hcc.train.detection.estimator import EventDetector
     from hcc.train.erhc.estimator import ERHCClassifier
     from hcc.train.signals.estimator import SignalClassifier
 
@@ -21,6 +22,7 @@ __all__ = [
     "BHCDClassifier",
     "Build",
     "ERHCClassifier",
+    "EventDetector",
     "HccError",
     "InputError",
     "NoFitError",
@@ -40,6 +42,7 @@ _HOMES = {
     "BHCDClassifier": "hcc.train.bhcd.estimator",
     "Build": "hcc.pipeline.build",
     "ERHCClassifier": "hcc.train.erhc.estimator",
+    "EventDetector": "hcc.train.detection.estimator",
     "SignalClassifier": "hcc.train.signals.estimator",
     "assert_parity": "hcc.check.verify",
     "check_data": "hcc.pipeline.check_data",

@@ -44,6 +44,7 @@ class Options:
     known: float = 0.95
     beam: int | None = None
     spare_classes: int = 0
+    false_alarms: float | None = None  # an hour
 
     def __post_init__(self) -> None:
         for flag, count in (("--max-classifiers", self.max_classifiers), ("--max-instructions", self.max_instructions)):
@@ -70,6 +71,9 @@ class Options:
             raise InputError(
                 f"--spare-classes must be a whole number from 0 to {_MOST_SPARE_CLASSES}, not {self.spare_classes!r}."
             )
+        alarms = self.false_alarms
+        if alarms is not None and not (isinstance(alarms, Real) and 0 < float(alarms) < math.inf):
+            raise InputError(f"--false-alarms is a rate an hour, above 0, such as 10 or 0.5, not {alarms!r}.")
         if self.spare_classes and "learning" not in self.extras:
             raise InputError("Spare classes are taught on the device. Add --with learning, or leave them out.")
 
@@ -114,10 +118,11 @@ class Options:
             "beam": self.beam,
             "min-agreement": self.min_agreement,
             "min-accuracy": self.min_accuracy,
+            "false-alarms": None if self.false_alarms is None else f"{self.false_alarms:g}",
             "clock": None if self.clock is None else f"{self.clock / 1e6:.10g}MHz",
             "max-time": None if self.max_time is None else f"{self.max_time * 1e6:.10g}us",
             "target": None if self.target is None else self.target.core,
-            "with": ",".join(sorted(self.extras)) or None,
+            "with": ",".join(sorted(extra.name for extra in self.extra_kinds if extra.is_optional)) or None,
             "sure": self.sure if "hierarchy" in self.extras else None,
             "known": self.known if self.may_be_unknown else None,
             "spare-classes": self.spare_classes or None,
@@ -179,7 +184,7 @@ def _quantity(value: float | str | None, units: dict[str, float]) -> float | Non
 def parse_extras(extras: str | Iterable[str]) -> frozenset[str]:
     listed = extras if isinstance(extras, str) else ",".join(extras)
     names = frozenset(name.strip().lower().replace("_", "-") for name in listed.split(",")) - {""}
-    offered = extra_kinds()
+    offered = [name for name, kind in extra_kinds().items() if kind.is_optional]
     if others := sorted(names - set(offered)):
         raise InputError(f"There is no extra {others[0]!r}. --with takes: {', '.join(offered)}.")
     return names

@@ -18,10 +18,12 @@ from hcc.decisions.onset_detector import OnsetDetector
 from hcc.extras.extra import Extra
 from hcc.ir.candidates import Candidate, Candidates, Sample
 from hcc.ir.confidence import ConfidenceCurve, HeldOutAnswers
+from hcc.ir.detection import Detector, DetectorFormat, Heard, Rest
 from hcc.ir.input_range import InputRange
 from hcc.ir.layer import Grid, Layer, QuantizedLayer
 from hcc.ir.listening import Answer, Event, Piece, Stream
 from hcc.ir.model import Model, QuantizedModel
+from hcc.ir.peaks import HopScores, PeakPicker
 from hcc.ir.recordings import Recordings, RecordingSchema, Span
 from hcc.ir.signal_format import SignalFormat
 from hcc.ir.stage import Decision, QuantizedStage, Stage
@@ -50,7 +52,7 @@ _Kind = TypeVar("_Kind")
 _PARTS: tuple[type, ...] = (
     *(Candidates, Candidate, HeldOutAnswers, SavedTeacher, Taxonomy, Sample, InputRange),
     *(Recordings, RecordingSchema, Span, SignalFormat, LevelScale, Filters, FixedFilters),
-    *(Stream, Event, Piece, Answer),
+    *(Stream, Event, Piece, Answer, DetectorFormat, Detector, Rest, PeakPicker, Heard, HopScores),
     *(Model, QuantizedModel, Layer, QuantizedLayer, Grid),
     *(Activation, QuantizedActivation, ConvolutionShape),
     *(Gains, Rescoring, BeamScore, BeamTree, Trees, LeafScores),

@@ -13,7 +13,7 @@ def library_files(record: Record, source: str, header: str, candidates: Candidat
     name = record.name
     functions = _functions(record)
     may_be_avr = record.target in (None, "avr")
-    example = "SensorLoop" if "push" in functions else "Classify"
+    example = "SensorLoop" if _takes_samples(functions) else "Classify"
     context = {"functions": functions, "recordings": candidates.recording_schema, "may_be_avr": may_be_avr}
     sketches = {example: render(f"arduino/{example}.ino", name, teaches=False, **context)}
     if "learn" in functions:
@@ -48,6 +48,10 @@ def _functions(record: Record) -> list[str]:
     return [symbol.removeprefix(f"{record.name}_") for symbol in record.public_symbols]
 
 
+def _takes_samples(functions: list[str]) -> bool:
+    return "push" in functions or "listen" in functions
+
+
 def _check_files(name: str, functions: list[str], sketch: str, *, in_library: bool) -> dict[str, str]:
     firmware = resources.files("hcc_runtime") / "boards" / "firmware"
     files = {
@@ -55,6 +59,6 @@ def _check_files(name: str, functions: list[str], sketch: str, *, in_library: bo
         "observed-model.c": render("arduino/observed-model.c", name, functions=functions, in_library=in_library),
         "serial-check.h": (firmware / "serial_check.h").read_text(encoding="utf-8"),
     }
-    if "push" in functions:
+    if _takes_samples(functions):
         files["serial-stream.h"] = (firmware / "serial_stream.h").read_text(encoding="utf-8")
     return files

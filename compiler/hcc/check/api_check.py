@@ -71,7 +71,8 @@ class ApiCheck(ABC):
         """The most RAM and time seen."""
 
     @abstractmethod
-    def board_job(self, record: Record, expected: Expected) -> BoardJob: ...
+    def board_job(self, record: Record, expected: Expected) -> BoardJob | None:
+        """None if the C has only `listen`."""
 
     @abstractmethod
     def with_fewer_rows(self, record: Record, most: int) -> Record: ...

@@ -23,6 +23,7 @@ class Emulation:
     mean_instructions_q: float | None
     state_bytes: int = 0  # of a stream
     instructions_per_sample: float | None = None
+    resting_instructions_per_sample: float | None = None  # of a detector, while the signal is quiet
 
     @property
     def ram_bytes(self) -> int:
@@ -33,6 +34,8 @@ class Emulation:
         facts = {name: value for name, value in vars(self).items() if name not in ("rows", "wrong_rows")}
         if self.instructions_per_sample is None:
             del facts["state_bytes"], facts["instructions_per_sample"]
+        if self.resting_instructions_per_sample is None:
+            del facts["resting_instructions_per_sample"]
         return facts
 
 

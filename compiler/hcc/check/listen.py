@@ -41,8 +41,8 @@ class ListenCheck:
         self._record = record
         self._listener = listener
         self._rate = signal.rate
-        self._is_labelled = recordings.labels is not None
-        streams, self._note = listener.test_streams(record.quantized, record.labels, recordings)
+        self._is_labelled = recordings.labels is not None or bool(record.sample.streams)
+        streams, self._note = listener.test_streams(record.quantized, record.labels, record.sample)
         self._streams = tuple(replace(stream, samples=signal.typed(stream.samples)) for stream in streams)
 
     @classmethod
@@ -56,7 +56,8 @@ class ListenCheck:
                 self._require_equal("On the host", loaded.observe_listening(stream.samples), expected)
         if not self._is_labelled:
             return None
-        return self._listener.listening(loaded, self._streams, self._note, self._record.labels, self._rate)
+        streams = dict(zip(self._streams, self._expected, strict=True))
+        return self._listener.listening(loaded, streams, self._note, self._record.labels, self._rate)
 
     def emulate(self, source: Path, target: Target, image: Image, most: tuple[int, int]) -> StreamRun:
         """`most` bounds the answers and the values."""
@@ -101,7 +102,9 @@ class ListenCheck:
         return fed, expected
 
     def _require_equal(self, where: str, found: Sequence[Ints], expected: Calls, way_out: str = "") -> None:
-        if all(np.array_equal(own, wanted) for own, wanted in zip(found, expected, strict=True)):
+        if all(
+            np.array_equal(own, wanted) for own, wanted in zip(found, (expected.answers, expected.digests), strict=True)
+        ):
             return
         name = self._record.name
         raise ParityError(

@@ -53,7 +53,7 @@ def read_sample(rows: Any, schema: Schema) -> Sample:
     if table.labels:
         sample = replace(sample, labels=table.labels, groups=table.groups)
     if table.recordings:
-        sample = replace(sample, recordings=replace(table.recordings, notes=(), warnings=()))
+        sample = replace(sample, recordings=replace(table.recordings, notes=(), warnings=()), streams=table.streams)
     return sample
 
 
@@ -67,6 +67,8 @@ def rows_to_check(candidates: Candidates, test: Any, validated_on_data: bool) ->
         return read_sample(test, Schema.of(candidates)), "test"
     if candidates.test is not None:
         return candidates.test, "test"
+    if candidates.detector:
+        raise InputError("This detector keeps no test streams. Give some with --test, --test-background or both.")
     if candidates.recordings and candidates.method == "imported":
         return read_sample(candidates.recordings, Schema.of(candidates)), "data"
     if candidates.recordings:  # validation rows hold only features, and the C takes samples
@@ -88,7 +90,9 @@ def parity_of(
     sample = record.sample
     warnings = []
     if record.origin == "test":
-        trained = record.input_range if len(record.labels) > 1 else None  # with one class, a fault may lie anywhere
+        trained = (
+            record.input_range if len(record.labels) > 1 or sample.streams else None
+        )  # with one class, a fault may lie anywhere
         warnings = input_warnings(record.model.input, trained, sample, record.feature_names)
     return Parity(
         sample=sample,

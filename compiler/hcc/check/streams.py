@@ -95,7 +95,7 @@ class StreamCheck(ApiCheck):
             flash_bytes=image.flash_bytes,
             stack_bytes=run.stack_bytes,
             mean_instructions=steady / answers,
-            worst_instructions=_longest_call(run),
+            worst_instructions=longest_call(run),
             mean_instructions_q=None,
             state_bytes=run.state_bytes,
             instructions_per_sample=steady / max(samples, 1),
@@ -112,24 +112,9 @@ class StreamCheck(ApiCheck):
         for extra in load.extras:
             if own := extra.own_stream(fed):
                 jobs.append((StreamFunctions(own.state, own.reset, own.push), [own.samples]))
+        return peak_of(source, target, image, jobs, load.with_cycles)
 
-        def run_all(emulator: Emulator | None) -> list[StreamRun]:
-            return [
-                run_streams(source, source.stem, target, image, *job, digests=False, emulator=emulator) for job in jobs
-            ]
-
-        runs = run_all(None)
-        counter = cycle_counter_of(target) if load.with_cycles else None
-        return Peak(
-            target=target.name,
-            compiler=runs[0].compiler,
-            stack_bytes=max(run.stack_bytes for run in runs),
-            worst_instructions=max(map(_longest_call, runs)),
-            worst_cycles=max(map(_longest_call, run_all(counter))) if counter else None,
-            state_bytes=max(run.state_bytes for run in runs),
-        )
-
-    def board_job(self, record: Record, expected: Expected) -> BoardJob:
+    def board_job(self, record: Record, expected: Expected) -> BoardJob | None:
         recordings = self._typed(record.sample.recordings)
         blocks, answering = sample_blocks(recordings, [self._positions(samples) for samples in recordings])
         classes = np.full(len(blocks), PENDING)
@@ -224,5 +209,23 @@ class StreamCheck(ApiCheck):
         return found, wrong | np.concatenate(strays)
 
 
-def _longest_call(run: StreamRun) -> int:
+def peak_of(
+    source: Path, target: Target, image: Image, jobs: Sequence[tuple[StreamFunctions, list[Samples]]], with_cycles: bool
+) -> Peak:
+    def run_all(emulator: Emulator | None) -> list[StreamRun]:
+        return [run_streams(source, source.stem, target, image, *job, digests=False, emulator=emulator) for job in jobs]
+
+    runs = run_all(None)
+    counter = cycle_counter_of(target) if with_cycles else None
+    return Peak(
+        target=target.name,
+        compiler=runs[0].compiler,
+        stack_bytes=max(run.stack_bytes for run in runs),
+        worst_instructions=max(map(longest_call, runs)),
+        worst_cycles=max(map(longest_call, run_all(counter))) if counter else None,
+        state_bytes=max(run.state_bytes for run in runs),
+    )
+
+
+def longest_call(run: StreamRun) -> int:
     return max(run.reset_instructions, *(int(costs.max()) for costs in run.instructions))

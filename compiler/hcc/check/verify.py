@@ -49,6 +49,7 @@ def assert_parity(
     min_agreement: float | None = None,
     target: str | None = None,
     test_labels: str | PathLike[str] | None = None,
+    test_background: Any = None,
 ) -> dict[str, Any]:
     """Build a generated `NAME.c`, run rows through it, and raise an AssertionError unless it answers as it should.
 
@@ -59,13 +60,16 @@ def assert_parity(
     min_agreement : the share of rows on which the C must give the float model's class. By default, the compile's.
     target : also run the cross-compiled code in that target's emulator.
     test_labels : a file with the labels of `test`, or an index of its recordings.
+    test_background : for a detector, recordings with no event: files, or a list of arrays.
 
     Returns
     -------
     What `hcc verify --json` prints.
     """
     processor = None if target is None else find_target(target)
-    verification = verify(Path(source), test, min_agreement, target=processor, test_labels=test_labels)
+    verification = verify(
+        Path(source), test, min_agreement, target=processor, test_labels=test_labels, test_background=test_background
+    )
     if verification.failure:
         raise verification.failure
     return verification.facts
@@ -82,6 +86,7 @@ def verify(
     baud: int = 115_200,
     most_rows: int | None = None,
     test_labels: str | PathLike[str] | None = None,
+    test_background: Any = None,
     drop_missing: bool = False,
     min_accuracy: float | None = None,
     progress: Progress = silent,
@@ -91,8 +96,9 @@ def verify(
     require_rows_for_labels(test=test, test_labels=test_labels)
     record = load_record(source)
     notes: tuple[str, ...] = ()
-    if test is not None:
-        test = read_rows(test, schema_of(record), labels=test_labels, drop_missing=drop_missing)
+    if test is not None or test_background is not None:
+        schema = schema_of(record)
+        test = read_rows(test, schema, labels=test_labels, drop_missing=drop_missing, background=test_background)
         notes = test.notes + test.warnings
     record = _with_rows(record, test, most_rows)
     check = check_of(record.model)
@@ -124,17 +130,17 @@ def verify(
                 return check_port(record, job.requests, port, progress, baud)
             return check_board(record, source, job.requests, str(board), progress)
 
-        job = check.board_job(record, expected)
-        answers = ask(job)
-        classes = answers.classes[job.answering]
-        differing = np.flatnonzero((answers.classes != job.classes) | (answers.digests != job.digests))
-        wrong[np.searchsorted(job.answering, differing)] = True
-        board_times = answers.time_facts if job.is_one_call_each else {}
-        checked_on.append(answers.where)
+        if job := check.board_job(record, expected):
+            answers = ask(job)
+            classes = answers.classes[job.answering]
+            differing = np.flatnonzero((answers.classes != job.classes) | (answers.digests != job.digests))
+            wrong[np.searchsorted(job.answering, differing)] = True
+            board_times = answers.time_facts if job.is_one_call_each else {}
         if listen and not wrong.any():
             job = listen.board_job()
             answers = ask(job)
             listen.require_board_agrees(answers.where, job, answers.classes, answers.digests)
+        checked_on.append(answers.where)
     parity = parity_of(record, expected, classes, int(wrong.sum()), tuple(checked_on), listening)
     min_agreement = record.min_agreement if min_agreement is None else min_agreement
     failure = parity_failure(parity, record, min_agreement, min_accuracy)
@@ -151,6 +157,6 @@ def _with_rows(record: Record, test: Any, most_rows: int | None) -> Record:
         sample = read_sample(test, schema_of(record))
         answers = record.float_answers(sample)
         record = replace(record, sample=sample, origin="test", float_classes=answers)
-    if most_rows is None or most_rows >= len(record.float_classes):
+    if most_rows is None or (most_rows >= len(record.float_classes) and not record.sample.streams):
         return record
     return check_of(record.model).with_fewer_rows(record, most_rows)

@@ -61,6 +61,17 @@ Channels = Annotated[
     int | None, option("--channels", "N", "Each row is a window or event, with N channels interleaved.", "Recordings")
 ]
 Resample = Annotated[str | None, option("--resample", "HZ", "Bring every recording to this rate.", "Recordings")]
+Detect = Annotated[bool, option("--detect", "", "Find events in an unbroken stream.", "Detection")]
+Background = Annotated[
+    list[Path] | None, option("--background", "DATA", "Recordings with no event. May be repeated.", "Detection")
+]
+BackgroundLabel = Annotated[
+    list[str] | None,
+    option("--background-label", "LABEL", "A label that means no event. May be repeated.", "Detection"),
+]
+TestBackground = Annotated[
+    list[Path] | None, option("--test-background", "DATA", "Recordings with no event, to test on.", "Detection")
+]
 
 
 def data_options(parameters: Mapping[str, Any]) -> "DataOptions":

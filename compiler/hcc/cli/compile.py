@@ -19,6 +19,7 @@ from hcc.cli.arguments import (
     Missing,
     ModelFile,
     TargetName,
+    TestBackground,
     TestLabels,
     Trust,
 )
@@ -46,6 +47,7 @@ def command(
     clock: Annotated[str | None, _limit("RATE", "The processor's, such as 64MHz: adds a time estimate.")] = None,
     min_agreement: Annotated[float | None, _limit("X", "Share of rows on which C and float must agree.")] = None,
     min_accuracy: Annotated[float | None, _limit("X", "Take the least flash that reaches it on validation.")] = None,
+    false_alarms: Annotated[float | None, _limit("N", "For a detector: at most N an hour. Default: 10.")] = None,
     lam: Annotated[float | None, Option("--lambda", metavar="X", help="Take the model that this λ gives.")] = None,
     bits: Annotated[int | None, Option(metavar="N", help="Bits a weight: 2 to 8, or 16. Default: chosen.")] = None,
     beam: Annotated[
@@ -74,6 +76,7 @@ def command(
     label: Annotated[str | None, Option(metavar="COLUMN", help="The labels' column in --data and --test.")] = None,
     labels: Annotated[Path | None, Option(metavar="FILE", help="For --data: labels saved apart, or an index.")] = None,
     test_labels: TestLabels = None,
+    test_background: TestBackground = None,
     label_pattern: LabelPattern = None,
     drop: Drop = None,
     keep: Keep = None,
@@ -108,6 +111,7 @@ def command(
         max_time=parse_time(max_time),
         beam=beam,
         spare_classes=spare_classes,
+        false_alarms=false_alarms,
     )
     form = parse_format(form)
 
@@ -125,14 +129,14 @@ def command(
     from hcc.pipeline.model_file import load_source
     from hcc.pipeline.outputs import Outputs, input_arguments
 
-    def read(path: Path, source: Source, labels: Path | None, rate: str | None = None) -> Table:
+    def read(path: Path | None, source: Source, labels: Path | None, **more: Any) -> Table:
         columns: dict[str, Any] = {
             "label": label,
             "label_pattern": label_pattern,
             "drop": drop or (),
             "keep": keep or (),
         }
-        table = read_data(source, path, labels=labels, drop_missing=drop_missing, rate=rate, **columns)
+        table = read_data(source, path, labels=labels, drop_missing=drop_missing, **columns, **more)
         for remark in table.notes:
             note(remark)
         for warning in table.warnings:
@@ -142,12 +146,14 @@ def command(
     require_rows_for_labels(data, labels, test, test_labels)
     with progress_bars() as progress:
         loaded = load_source(model, trust=trust, fill=check_fill(fill))
-        data_rows = None if data is None else read(data, loaded, labels, rate)
+        data_rows = None if data is None else read(data, loaded, labels, rate=rate)
         source = to_source(loaded, data_rows, missing=missing, class_order=class_order, hop=hop, rate=rate)
-        test_rows = None if test is None else read(test, source, test_labels)  # --data may have named the classes
+        test_rows = None
+        if test or test_background:  # only now, since --data may have named the classes
+            test_rows = read(test, source, test_labels, background=test_background or None)
         values: dict[str, Sequence[object]] = {"--label": [label], "--drop": drop or (), "--fill": [fill]}
         values |= {"--missing": [missing], "--hop": [hop], "--rate": [rate]}
-        values |= {"--label-pattern": [label_pattern], "--keep": keep or ()}
+        values |= {"--label-pattern": [label_pattern], "--keep": keep or (), "--test-background": test_background or ()}
         paths = {"--data": data, "--labels": labels, "--test": test, "--test-labels": test_labels}
         inputs = input_arguments(model, paths, values)
         inputs += [flag for flag, is_given in {"--drop-missing": drop_missing, "--trust": trust}.items() if is_given]
@@ -162,7 +168,9 @@ def command(
             progress=progress,
             dump=PrintingDump() if dump_ir else no_dump,
         )
-        files = {} if build.failure else files_of(build, output, keep=(model, *paths.values()))
+        files = (
+            {} if build.failure else files_of(build, output, keep=(model, *paths.values(), *(test_background or ())))
+        )
         remarks, change = remarks_on(build, files)
     write_files(files)
 

@@ -35,6 +35,10 @@ def command(
     group_pattern: arguments.GroupPattern = None,
     channels: arguments.Channels = None,
     resample: arguments.Resample = None,
+    detect: arguments.Detect = False,
+    background: arguments.Background = None,
+    background_label: arguments.BackgroundLabel = None,
+    test_background: arguments.TestBackground = None,
 ) -> None:
     """Read data as train would, and show its classes, its groups and what seems wrong in it."""
     from hcc.pipeline.check_data import survey_files

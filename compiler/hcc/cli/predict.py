@@ -15,6 +15,7 @@ from hcc.errors import InputError
 if TYPE_CHECKING:
     from hcc.data.schema import Table
     from hcc.extras.listener import Listener
+    from hcc.importers.source import Source
     from hcc.ir.input_format import InputFormat
     from hcc.ir.listening import Answer, Stream
     from hcc.saved.record import Record
@@ -39,7 +40,17 @@ def command(
     An unknown answer is an empty line. For a build that listens, each event that it finds gets a line, with its time.
     """
     if model.suffix.lower() != ".c":
-        answers = _from_model(model, data, trust, hop, rate)
+        from hcc.pipeline.model_file import load_source
+
+        source = load_source(model, trust=trust)
+        table = _read_for_model(source, data, hop, rate)
+        if source.candidates.detector:
+            from hcc.train.detection.estimator import answers_of
+
+            found = answers_of(source.candidates, table.streams)
+            show_events(table.streams, found, source.candidates.input_facts["rate"], csv)
+            return
+        answers = _from_model(source, table, hop)
     elif hop is None and rate is None:
         from hcc.extras.listener import listener_among
         from hcc.saved.record import load_record
@@ -107,10 +118,8 @@ def show_events(
 def _list_events(record: "Record", listener: "Listener", data: Path, csv: bool) -> None:
     from hcc.stages.stream.front_end import stream_front_end
 
-    recordings = _read_for(record, data).recordings
-    assert recordings
     signal = stream_front_end(record.model).format
-    streams, _ = listener.test_streams(record.quantized, record.labels, recordings)
+    streams, _ = listener.test_streams(record.quantized, record.labels, _read_for(record, data))
     answers = [listener.answers(record.quantized, record.labels, signal.typed(each.samples)) for each in streams]
     show_events(streams, answers, signal.rate, csv)
 
@@ -132,19 +141,22 @@ def _read_for(record: "Record", data: Path) -> "Table":
     return table
 
 
-def _from_model(path: Path, data: Path, trust: bool, hop: str | None, rate: str | None) -> _Answers:
+def _read_for_model(source: "Source", data: Path, hop: str | None, rate: str | None) -> "Table":
     from hcc.check.rows import input_warnings
-    from hcc.importers.windows import signal_of
-    from hcc.pipeline.convert import predict_labels
     from hcc.pipeline.data_rows import read_data
-    from hcc.pipeline.model_file import load_source
 
-    source = load_source(path, trust=trust)
     candidates = source.candidates
     table = read_data(source, data, drop_missing=False, hop=hop, rate=rate, ignore_labels=True)
     front_end = candidates.best.model.input
     _show_remarks(table, input_warnings(front_end, candidates.input_range, table, candidates.feature_names))
-    form = front_end.format
+    return table
+
+
+def _from_model(source: "Source", table: "Table", hop: str | None) -> _Answers:
+    from hcc.importers.windows import signal_of
+    from hcc.pipeline.convert import predict_labels
+
+    form = source.candidates.input_format
     if source.window is not None and table.recordings is not None:
         form = signal_of(source.window, hop, table.recordings.schema.rate)
     return _Answers(predict_labels(source, table), table, form)

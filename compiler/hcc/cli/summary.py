@@ -100,7 +100,7 @@ def _offers(build: Build) -> Facts:
 def _largest(build: Build) -> str:
     parity = build.parity
     candidates = build.candidates
-    if len(candidates.members) == 1 or candidates.has_one_class:
+    if len(candidates.members) == 1 or candidates.has_one_class or parity.listening:
         return ""
     accuracy = (run_float(candidates.best.model, parity.sample).classes == parity.truth).mean()
     return f", the best candidate with no limits {accuracy:.2%}"
@@ -108,7 +108,7 @@ def _largest(build: Build) -> str:
 
 def _accuracy(parity: Parity, more: str = "") -> Facts:
     if parity.listening:  # firmware cuts out no clips, so their accuracy would mislead
-        yield from _listening(parity.listening, parity.origin)
+        yield from listening_facts(parity.listening, parity.origin, "the C's listen")
         return
     if parity.may_be_unknown and len(parity.labels) > 1:
         yield "Unknown", f"{parity.unknown_rate:.2%} of the {parity.rows_name}; accuracy counts them as wrong"
@@ -122,11 +122,11 @@ def _accuracy(parity: Parity, more: str = "") -> Facts:
         yield "By group", group_spread(facts["accuracy_by_group"], parity.origin)
 
 
-def _listening(listening: Listening, origin: str) -> Facts:
+def listening_facts(listening: Listening, origin: str, listener: str) -> Facts:
     score = listening.score
     length = score.length_text
     caveat = "" if origin == "test" else f"; only estimates, on {origin} recordings"
-    yield "Streams", f"the C's listen, for {length}, on {listening.note}{caveat}"
+    yield "Streams", f"{listener}, for {length}, on {listening.note}{caveat}"
     if score.n_events:
         yield "Hits", f"{score.hit_rate:.2%} of {counted(score.n_events, 'event')}; wrong class {score.wrong_rate:.2%}"
         yield "By class", lowest_first(listening.hits_by_class)
@@ -155,10 +155,10 @@ def _parity(parity: Parity, emulation: Emulation | None) -> Facts:
         f"{verdict} on {', '.join(parity.checked_on)}; agrees with float on {parity.agreement:.2%} of {rows}",
     )
     if emulation is not None:
-        yield "Emulated", _emulated(emulation)
+        yield "Emulated", _emulated(emulation, "hop" if parity.sample.streams else "answer")
 
 
-def _emulated(emulation: Emulation) -> str:
+def _emulated(emulation: Emulation, row_name: str) -> str:
     unit = TARGETS[emulation.target].time_unit
     where = f"in {emulation.emulator}, built by {emulation.compiler}"
     worst = f"{emulation.worst_instructions:,}"
@@ -168,7 +168,9 @@ def _emulated(emulation: Emulation) -> str:
         mean += f" ({emulation.mean_instructions_q:,.0f} in predict_q)"
         return f"{emulation.rows:,} rows {where}: {mean}, {worst} at worst; {stack}"
     time = f"{emulation.instructions_per_sample:,.0f} {unit} a sample on average, {worst} in the longest call"
-    return f"{emulation.rows:,} answers {where}: {time}; {stack}, {emulation.state_bytes:,} of stream"
+    if emulation.resting_instructions_per_sample is not None:
+        time += f", {emulation.resting_instructions_per_sample:,.0f} a sample at rest"
+    return f"{emulation.rows:,} {row_name}s {where}: {time}; {stack}, {emulation.state_bytes:,} of stream"
 
 
 def _time_unit(build: Build) -> str:

@@ -2,9 +2,6 @@
 
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,11 +10,9 @@ import typer
 
 from hcc.cli import arguments
 from hcc.cli.arguments import AsJson, Drop, DropMissing, Fill, option
-from hcc.cli.console import note, one_line, print_json, progress_bars, warn
-from hcc.errors import InputError, listed
+from hcc.errors import InputError
 
 if TYPE_CHECKING:
-    from hcc.data.parts import Parts
     from hcc.train.estimator import HierarchicalClassifier
 
 
@@ -69,6 +64,10 @@ def command(
     group_pattern: arguments.GroupPattern = None,
     channels: arguments.Channels = None,
     resample: arguments.Resample = None,
+    detect: arguments.Detect = False,
+    background: arguments.Background = None,
+    background_label: arguments.BackgroundLabel = None,
+    test_background: arguments.TestBackground = None,
     mounting: Annotated[
         list[str] | None,
         option("--mounting", "AXES", "Another way that the sensors may be mounted, as in --mounting=-x,-y,z; or any."),
@@ -80,93 +79,57 @@ def command(
     if method in _BHCD_FAMILY and taxonomy:
         raise InputError(f"--method {method} builds a tree of its own. Use erhc or auto with --taxonomy.")
 
-    from hcc.data.dataset import read_recording_data, read_table_data
     from hcc.ir.mounting import parse_mountings
 
     options = arguments.data_options(locals())
-    is_recordings = window is not None or events
+    is_recordings = window is not None or events or detect
     if (options.for_recordings or mounting) and not is_recordings:
         flag = options.for_recordings[0] if options.for_recordings else "--mounting"
         raise InputError(f"{flag} is for recordings. Add --window SPAN or --events, or leave it out.")
     if teacher and events:
         raise InputError("A teacher takes windows of one length. Give --window auto in place of --events.")
+    given = {
+        "--method": method is not Method.auto,
+        "--taxonomy": taxonomy,
+        "--teacher": teacher,
+        "--mounting": mounting,
+    }
+    if detect and (flags := [flag for flag, value in given.items() if value]):
+        raise InputError(f"--detect trains networks of its own, and takes no {flags[0]}. Leave that out.")
     parse_mountings(mounting)  # so that a fault is named before the data is read
-    _require_writable(output, [*data, labels, test, test_labels, validation, taxonomy, teacher])
+    backgrounds = [*(background or ()), *(test_background or ())]
+    _require_writable(output, [*data, *backgrounds, labels, test, test_labels, validation, taxonomy, teacher])
 
-    from hcc.cli.train_data import split_table
-    from hcc.cli.train_summary import show_summary
-    from hcc.data.taxonomy import resolve_taxonomy
+    from hcc.cli.train_job import TrainJob
     from hcc.data.taxonomy_file import read_taxonomy
-    from hcc.pipeline.model_file import save_model
-    from hcc.suspects.search import worst_in_a_line
-    from hcc.train.assessment import assess
     from hcc.train.jobs import Runner
     from hcc.train.shell import deadline_of
-    from hcc.train.tables import fit_table, rows_to_keep
 
-    runner = Runner(jobs or -1, deadline=deadline_of(time_limit))  # reading the data counts too
-    weights = _class_weights(class_weight)
-    shared: dict[str, Any] = {"time_limit": time_limit, "class_weight": weights, "random_state": seed}
-    settings = dict(shared)
-    if taxonomy:
-        settings["taxonomy"] = read_taxonomy(taxonomy)
-    taught_by = _load_teacher(teacher, trust) if teacher else None
-    if teacher and not is_recordings:
-        settings["teacher"] = taught_by
+    job = TrainJob(
+        runner=Runner(jobs or -1, deadline=deadline_of(time_limit)),  # reading the data counts too
+        data=data,
+        options=options,
+        settings={"time_limit": time_limit, "class_weight": _class_weights(class_weight), "random_state": seed},
+        taxonomy=read_taxonomy(taxonomy) if taxonomy else None,
+        teacher=_load_teacher(teacher, trust) if teacher else None,
+        output=output,
+        keeps_rows=not no_rows,
+        as_json=json,
+    )
+    settings = job.settings | ({"taxonomy": job.taxonomy} if taxonomy else {})
+    if detect:
+        from hcc.cli.train_detector import train_detector
 
-    def check_labels(labels: Iterable[str]) -> None:
-        """So that a fault is named before the long work."""
-        known = tuple(sorted(set(labels)))
-        if isinstance(weights, dict):
-            _require_classes(weights, known)
-        if taxonomy:
-            resolve_taxonomy(settings["taxonomy"], known)
+        train_detector(job)
+    elif is_recordings:
+        from hcc.cli.train_recordings import train_on_recordings
 
-    def name_suspects(parts: "Parts[Any]") -> None:
-        if line := worst_in_a_line(parts, window, runner.deadline):
-            note(one_line(line))
-
-    model: Any = _estimator(method, settings)
-    if is_recordings:
-        from hcc.cli.train_recordings import fit_splits, split_recordings
-        from hcc.train.recordings import answers_by_class, recordings_to_keep
-
-        with progress_bars() as progress:
-            recordings = read_recording_data(data, options, progress)
-        parts = split_recordings(recordings, window, hop, seed)
-        check_labels(parts.training.labels or ())
-        name_suspects(recordings)
         is_plain = method is Method.auto and not taxonomy
-        own = {"classifier": None if is_plain else model, "teacher": taught_by, "mounting": mounting}
-        model, test_rows = fit_splits(parts, shared | own, runner)
-        class_sizes = answers_by_class(parts.training, model.candidates_)
-        kept = None if no_rows or test_rows is None else recordings_to_keep(test_rows, model.candidates_, seed)
-        size = f"{len(parts.training):,} recordings, {parts.training.n_samples:,} samples"
-        held_out = parts.is_held_out
+        train_on_recordings(job, None if is_plain else _estimator(method, settings), mounting)
     else:
-        tables = read_table_data(data, options)
-        splits = split_table(tables, seed, has_named_group=group is not None)
-        check_labels(splits.training.labels or ())
-        name_suspects(tables)
-        class_sizes = Counter(splits.training.labels)
-        with progress_bars() as progress:
-            fit_table(model, splits.training, splits.validation, replace(runner, progress=progress))
-        test_rows = splits.test
-        kept = None if no_rows or test_rows is None else rows_to_keep(test_rows, seed)
-        size = f"{len(splits.training.features):,} rows"
-        held_out = tables.test is None
-    result = assess(model.candidates_, test_rows, class_sizes)
-    save_model(model, output, test=kept, keep_rows=not no_rows)
-    for text in model.candidates_.notes + (kept.notes if kept else ()):
-        note(text)
-    for text in result.warnings:
-        warn(text)
-    if teacher and not test:
-        warn("A teacher that was fitted on this file saw the held-out rows, so they flatter the model. Use --test.")
-    if json:
-        print_json(result.facts | {"model": str(output), "feature_names": model.candidates_.feature_names})
-    else:
-        show_summary(result, model.candidates_, output, size, held_out=held_out, no_rows=no_rows)
+        from hcc.cli.train_data import train_on_table
+
+        train_on_table(job, _estimator(method, settings | ({"teacher": job.teacher} if teacher else {})))
 
 
 def _class_weights(text: str | None) -> str | dict[str, float] | None:
@@ -184,11 +147,6 @@ def _class_weights(text: str | None) -> str | dict[str, float] | None:
     if len(weights) < len(entries):
         raise InputError(f"The class weights {text!r} name a class twice. Give each one weight.")
     return weights
-
-
-def _require_classes(weights: dict[str, float], known: tuple[str, ...]) -> None:
-    if unknown := [name for name in weights if name not in known]:
-        raise InputError(f"A weight was given for {unknown[0]!r}, which is no class. The classes are {listed(known)}.")
 
 
 def _require_writable(output: Path, inputs: list[Path | None]) -> None:

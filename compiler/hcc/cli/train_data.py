@@ -1,12 +1,28 @@
-"""Split the tables of `hcc train`, and tell the user how they were read."""
+"""`hcc train` on a table: split it, tell the user how it was read, and fit."""
 
+from collections import Counter
 from dataclasses import replace
 
-from hcc.cli.console import note, warn
+from hcc.cli.console import note, progress_bars, warn
+from hcc.cli.train_job import TrainJob
+from hcc.data.dataset import read_table_data
 from hcc.data.parts import Parts
 from hcc.data.schema import Table
 from hcc.ir.recordings import Recordings
-from hcc.train.tables import has_groups_to_hold_out, hold_out
+from hcc.train.estimator import HierarchicalClassifier
+from hcc.train.tables import fit_table, has_groups_to_hold_out, hold_out, rows_to_keep
+
+
+def train_on_table(job: TrainJob, model: HierarchicalClassifier) -> None:
+    tables = read_table_data(job.data, job.options)
+    splits = split_table(tables, job.seed, has_named_group=job.options.group is not None)
+    job.check_labels(splits.training.labels or ())
+    job.name_suspects(tables)
+    with progress_bars() as progress:
+        fit_table(model, splits.training, splits.validation, replace(job.runner, progress=progress))
+    kept = rows_to_keep(splits.test, job.seed) if splits.test and job.keeps_rows else None
+    size = f"{len(splits.training.features):,} rows"
+    job.finish(model, splits.test, kept, Counter(splits.training.labels), size, is_held_out=tables.test is None)
 
 
 def split_table(parts: Parts[Table], seed: int, has_named_group: bool) -> Parts[Table]:

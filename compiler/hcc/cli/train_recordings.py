@@ -5,6 +5,8 @@ from typing import Any
 
 from hcc.cli.console import note, progress_bars, warn
 from hcc.cli.train_data import report
+from hcc.cli.train_job import TrainJob
+from hcc.data.dataset import read_recording_data
 from hcc.data.parts import Parts
 from hcc.data.recordings.read import HOW_TO_LABEL
 from hcc.data.recordings.spans import span_samples
@@ -12,8 +14,15 @@ from hcc.data.rows import read_rows
 from hcc.data.schema import Schema, Table
 from hcc.errors import InputError
 from hcc.ir.recordings import Recordings
+from hcc.train.estimator import HierarchicalClassifier
 from hcc.train.jobs import Runner
-from hcc.train.recordings import RecordingSplit, fit_recordings, hold_out_recordings
+from hcc.train.recordings import (
+    RecordingSplit,
+    answers_by_class,
+    fit_recordings,
+    hold_out_recordings,
+    recordings_to_keep,
+)
 from hcc.train.signals.estimator import SignalClassifier
 
 
@@ -30,7 +39,23 @@ class RecordingSplits:
         return isinstance(self.test, RecordingSplit)
 
 
-def split_recordings(parts: Parts[Recordings], window: str | None, hop: str | None, seed: int) -> RecordingSplits:
+def train_on_recordings(job: TrainJob, classifier: HierarchicalClassifier | None, mounting: list[str] | None) -> None:
+    with progress_bars() as progress:
+        recordings = read_recording_data(job.data, job.options, progress)
+    splits = split_recordings(recordings, job.options.window, job.options.hop, job.seed)
+    training = splits.training
+    job.check_labels(training.labels or ())
+    job.name_suspects(recordings)
+    own = {"classifier": classifier, "teacher": job.teacher, "mounting": mounting}
+    model, test = fit_splits(splits, job.settings | own, job.runner)
+    kept = recordings_to_keep(test, model.candidates_, job.seed) if test and job.keeps_rows else None
+    size = f"{len(training):,} recordings, {training.n_samples:,} samples"
+    job.finish(model, test, kept, answers_by_class(training, model.candidates_), size, splits.is_held_out)
+
+
+def split_recordings(
+    parts: Parts[Recordings], window: str | int | None, hop: str | int | None, seed: int
+) -> RecordingSplits:
     """With test recordings held out, unless the user gave some. `window` is None for events."""
     for part in parts:
         report(part)
@@ -42,9 +67,9 @@ def split_recordings(parts: Parts[Recordings], window: str | None, hop: str | No
         note(f"All the recordings have one label. If they should have several: {HOW_TO_LABEL}")
     rate = training.schema.rate
     if window is not None:
-        window = window.strip().lower()
+        window = str(window).strip().lower()
     length = window if window in (None, "auto") else span_samples(str(window), rate, "--window")
-    step = None if hop is None else span_samples(hop, rate, "--hop")
+    step = None if hop is None else span_samples(str(hop), rate, "--hop")
     if parts.test:
         return RecordingSplits(training, validation, replace(parts.test, notes=(), warnings=()), length, step)
     known_window = None if isinstance(length, str) else length or 0

@@ -50,11 +50,11 @@ def show_summary(
     if facts.get("mtc", 0) > 0:
         lines.append(("time saved", f"{facts['mtc']:.0%} against testing every concept (MTC)"))
     needed_rows = " --data DATA --test DATA" if no_rows else ""
-    lines.append(("next", f"hcc compile {shlex.quote(str(output))}{_budget_option(candidates)}{needed_rows}"))
+    lines.append(("next", f"hcc compile {shlex.quote(str(output))}{budget_option(candidates)}{needed_rows}"))
     show_facts(f"Trained {output} ({facts['method']})", lines)
 
 
-def _budget_option(candidates: Candidates) -> str:
+def budget_option(candidates: Candidates) -> str:
     """A power of two that holds the model that `hcc compile` would choose with no limit."""
     try:
         flash = Search(candidates, Options()).choose().trial.plan.cost.flash

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from hcc.cli.arguments import AsJson, DropMissing
+from hcc.cli.arguments import AsJson, DropMissing, TestBackground
 from hcc.cli.console import note, print_json, progress_bars, warn
 from hcc.errors import InputError
 
@@ -14,6 +14,7 @@ def command(
     source: Annotated[Path, Argument(metavar="NAME.c", help="A file from `hcc compile`, with NAME.hcc beside it.")],
     test: Annotated[Path | None, Option(metavar="DATA", help="Rows to run. Default: those of the compile.")] = None,
     test_labels: Annotated[Path | None, Option(metavar="FILE", help="Its labels saved apart, or an index.")] = None,
+    test_background: TestBackground = None,
     target: Annotated[str | None, Option(metavar="NAME", help="Also run it on this emulated processor.")] = None,
     board: Annotated[str | None, Option(metavar="NAME", help="Also boot this board's firmware in an emulator.")] = None,
     port: Annotated[str | None, Option(help="Also check the flashed board on this serial port.")] = None,
@@ -43,6 +44,7 @@ def command(
             baud=baud,
             most_rows=rows,
             test_labels=test_labels,
+            test_background=test_background or None,
             drop_missing=drop_missing,
             min_accuracy=min_accuracy,
             progress=progress,

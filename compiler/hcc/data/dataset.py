@@ -11,9 +11,11 @@ from hcc.data.parts import PARTS, TEST, TRAINING, VALIDATION, Parts, parts_by_fo
 from hcc.data.recordings.read import options_for_more, read_for_model, read_parts
 from hcc.data.recordings.recording import ReadOptions
 from hcc.data.recordings.spans import check_span, parse_rate
+from hcc.data.recordings.takes import to_background
 from hcc.data.schema import Table
+from hcc.data.spelling import respell
 from hcc.data.table import read_table
-from hcc.errors import InputError
+from hcc.errors import InputError, listed
 from hcc.ir.recordings import Recordings
 from hcc.progress import Progress, silent
 
@@ -40,6 +42,10 @@ class DataOptions:
     group_pattern: str | None = None
     channels: int | None = None
     resample: str | float | None = None
+    detect: bool = False
+    background: DataPath | Sequence[DataPath] | None = None
+    background_label: str | Sequence[str] | None = None
+    test_background: DataPath | Sequence[DataPath] | None = None
 
     def __post_init__(self) -> None:
         for flag in self._given("label", "labels") if self.label_pattern else ():
@@ -50,6 +56,10 @@ class DataOptions:
             raise InputError(
                 "--events takes each recording whole, so it has no window or hop. Leave one or the other out."
             )
+        for flag in self._given("window", "hop", "events") if self.detect else ():
+            raise InputError(f"--detect finds events in an unbroken stream by itself. Leave {flag} out.")
+        for flag in () if self.detect else self._given("background", "background_label", "test_background"):
+            raise InputError(f"{flag} is for finding events in an unbroken stream. Add --detect, or leave it out.")
         if self.group and self.group_pattern:
             raise InputError("--group and --group-pattern both name the person or machine. Give only one of them.")
         if self.channels is not None and self.channels < 1:
@@ -62,7 +72,7 @@ class DataOptions:
     @property
     def for_recordings(self) -> list[str]:
         """The flags of those given that only recordings have."""
-        return self._given("window", "events", "hop", "rate", "group_pattern", "channels", "resample")
+        return self._given("window", "events", "detect", "hop", "rate", "group_pattern", "channels", "resample")
 
     def _given(self, *names: str) -> list[str]:
         given = [name for name in names if getattr(self, name) is not None and getattr(self, name) is not False]
@@ -144,11 +154,13 @@ def read_recording_data(
         rate=None if options.rate is None else parse_rate(str(options.rate)),
         resample=None if options.resample is None else parse_rate(str(options.resample), "--resample"),
         channels=options.channels,
-        events=options.events,
+        events=options.events or options.detect,
         drop_missing=options.drop_missing,
         progress=progress,
     )
     own = read_parts(paths, reading)
+    if given := options.background_label:
+        own = replace(own, training=_with_background_labels(own.training, [given] if isinstance(given, str) else given))
 
     def read_more(path: DataPath, labels: DataPath | None, part: str) -> Recordings:
         recordings = read_for_model([path], options_for_more(reading, own.training, labels), part=part)
@@ -159,4 +171,16 @@ def read_recording_data(
 
     validation = read_more(options.validation, None, VALIDATION) if options.validation else own.validation
     test = read_more(options.test, options.test_labels, TEST) if options.test else own.test
-    return Parts(own.training, validation, test)
+    like = options_for_more(reading, own.training)
+    background = to_background(options.background, like) if options.background else None
+    test_background = to_background(options.test_background, like) if options.test_background else None
+    return Parts(own.training, validation, test, background, test_background)
+
+
+def _with_background_labels(training: Recordings, given: Sequence[str]) -> Recordings:
+    """Each as the recordings spell it."""
+    labels = sorted(set(training.labels or ()))
+    spelled = respell(given, labels)
+    if unknown := [label for label in spelled if label not in labels]:
+        raise InputError(f"No recording has the --background-label {unknown[0]!r}. The labels are {listed(labels)}.")
+    return replace(training, schema=replace(training.schema, background_labels=tuple(dict.fromkeys(spelled))))

@@ -24,8 +24,11 @@ class Parts(Generic[T]):
     training: T
     validation: T | None = None
     test: T | None = None
+    background: T | None = None  # of a detector, as is the next
+    test_background: T | None = None
 
     def __iter__(self) -> Iterator[T]:
+        """The labelled ones."""
         return (part for part in (self.training, self.validation, self.test) if part is not None)
 
 

@@ -15,6 +15,7 @@ from hcc.data.table import read_table
 from hcc.data.typed import frame_sheet
 from hcc.errors import InputError
 from hcc.ir.arrays import Floats
+from hcc.ir.detection import DetectorFormat
 from hcc.ir.labels import label_texts
 
 
@@ -25,6 +26,7 @@ def read_rows(
     label: str | None = None,
     drop: Sequence[str] = (),
     ignore_labels: bool = False,
+    background: Any = None,
     **of_files: Any,
 ) -> Table:
     """`source` is a path or several, an `(X, y)` pair, `X` alone or a Table.
@@ -32,9 +34,12 @@ def read_rows(
     Nothing is filled in: NaN passes through from arrays, and a blank cell becomes NaN if the model takes blanks.
     A model of recordings takes recordings in place of `X`, and gets a row for each of its answers on them.
     `of_files` are the options `labels`, `label_pattern`, `keep` and `drop_missing`, as `read_table` has them.
+    A detector also takes recordings of `background`, with or without a `source`.
     """
+    if background is not None and not any(isinstance(each.format, DetectorFormat) for each in like.front_ends):
+        raise InputError("--test-background is for a model that was trained with --detect. Leave it out.")
     if like.recording_schema and not isinstance(source, Table):
-        return read_answers(source, like, label=label, drop=drop, ignore_labels=ignore_labels, **of_files)
+        return read_answers(source, like, background, label=label, drop=drop, ignore_labels=ignore_labels, **of_files)
     paths = list(source) if isinstance(source, list | tuple) else [source]
     if paths and all(isinstance(path, str | PathLike) and not is_number(str(path)) for path in paths):
         table = read_table(paths, label=label, drop=drop, like=like, ignore_labels=ignore_labels, **of_files)

@@ -16,7 +16,8 @@ from hcc.ir.code import Call, Code, Constant, RuntimeFile
 from hcc.ir.listening import Stream
 from hcc.ir.model import Model, QuantizedModel
 from hcc.ir.outcome import PENDING
-from hcc.ir.recordings import Recordings, Samples
+from hcc.ir.recordings import Samples
+from hcc.ir.rows import Rows
 from hcc.ir.stage import Decision
 from hcc.reference.integer import run_integer
 from hcc.stages.stream.front_end import QuantizedStreamFrontEnd, framing_of, stream_front_end
@@ -98,11 +99,10 @@ class Onsets(Listener, Decision):
     def own_stream(cls, clips: Sequence[Samples]) -> OwnStream:
         return OwnStream("listener_t", "listen_reset", "listen", with_pauses(clips))
 
-    def test_streams(
-        self, model: QuantizedModel, labels: Sequence[str], recordings: Recordings
-    ) -> tuple[tuple[Stream, ...], str]:
+    def test_streams(self, model: QuantizedModel, labels: Sequence[str], rows: Rows) -> tuple[tuple[Stream, ...], str]:
+        assert rows.recordings
         block = self.detector.block
-        return onset_streams(recordings, labels, framing_of(model), block, self.detector.longest * block)
+        return onset_streams(rows.recordings, labels, framing_of(model), block, self.detector.longest * block)
 
     def expected_calls(self, model: QuantizedModel, samples: Samples) -> Calls:
         calls = Calls(np.full(len(samples), PENDING, dtype=np.int32), np.zeros(len(samples), dtype=np.uint32))

@@ -62,6 +62,7 @@ class Extra(ABC):
     functions: ClassVar[tuple[str, ...]]
     needs_margins: ClassVar[bool] = False  # and labelled rows, to calibrate them
     serves: ClassVar[tuple[str, ...]] = ("tables",)  # the names of input formats
+    is_optional: ClassVar[bool] = True  # or else every model that it serves has it, and `--with` does not name it
     reads_vector: ClassVar[bool] = False  # so the front end must compute all of it, for every prediction
 
     @classmethod

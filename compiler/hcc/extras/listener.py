@@ -1,7 +1,7 @@
 """An extra that gives the C a `listen`, which is judged by its hits and false alarms on unbroken streams."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from hcc.extras.extra import Extra
 from hcc.ir.arrays import Ints
+from hcc.ir.detection import Heard
 from hcc.ir.listening import Answer, Listening, Stream, tally
 from hcc.ir.model import QuantizedModel
-from hcc.ir.recordings import Recordings, Samples
+from hcc.ir.recordings import Samples
+from hcc.ir.rows import Rows
 from hcc_bindings.stream import CompiledStream
 
 
@@ -20,13 +22,12 @@ class Calls(NamedTuple):
 
     answers: Ints
     digests: NDArray[np.uint32]  # the sum of all that the call passes to HCC_OBSERVE
+    heard: Heard | None = None  # of a detector: the scores behind them, from which any threshold's answers follow
 
 
 class Listener(Extra):
     @abstractmethod
-    def test_streams(
-        self, model: QuantizedModel, labels: Sequence[str], recordings: Recordings
-    ) -> tuple[tuple[Stream, ...], str]:
+    def test_streams(self, model: QuantizedModel, labels: Sequence[str], rows: Rows) -> tuple[tuple[Stream, ...], str]:
         """The streams to judge it on, and the `note` of a Listening."""
 
     @abstractmethod
@@ -37,11 +38,11 @@ class Listener(Extra):
         return answers_among(self.expected_calls(model, samples).answers, labels)
 
     def listening(
-        self, c: CompiledStream, streams: tuple[Stream, ...], note: str, labels: Sequence[str], rate: float | None
+        self, c: CompiledStream, streams: Mapping[Stream, Calls], note: str, labels: Sequence[str], rate: float | None
     ) -> Listening:
-        """What the loaded build's own `listen` does."""
+        """What the loaded build's own `listen` does. Each stream has its `expected_calls`."""
         answers = [answers_among(c.listen(stream.samples), labels) for stream in streams]
-        return Listening(streams, tally(streams, answers, rate), note)
+        return Listening(tuple(streams), tally(tuple(streams), answers, rate), note)
 
 
 def answers_among(returned: Ints, labels: Sequence[str]) -> list[Answer]:

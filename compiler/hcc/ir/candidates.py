@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from hcc.errors import counted
 from hcc.ir.arrays import Floats, Ints
 from hcc.ir.confidence import HeldOutAnswers, standard_error
+from hcc.ir.confidence import HeldOutAnswers, standard_error, with_poor_confidence
+from hcc.ir.detection import Detector, Heard
 from hcc.ir.input_format import InputFormat
 from hcc.ir.input_range import InputRange
 from hcc.ir.model import Model, QuantizedModel
@@ -58,6 +60,7 @@ class Candidate:
     estimated: bool = False  # `accuracy` was smoothed or adjusted, and must be shown as an estimate
     held_out: HeldOutAnswers | None = None  # imported models and older files have none
     is_passed_over: bool = False  # by `Candidates.best`, since a much cheaper candidate is as good
+    heard: tuple[Heard, ...] = ()  # of a detector: by held-out stream
 
     def has_lam(self, lam: float) -> bool:
         return self.lam_range is not None and self.lam_range[0] <= lam < self.lam_range[1]
@@ -94,6 +97,7 @@ class Candidates:
     widest_bank: tuple[Stage, ...] = ()  # a front end for spare features, where no candidate may have it
     spare_classes: int = 0  # that a compile leaves room for
     best_with_unknown: QuantizedModel | None = None  # of a model of one class, for `predict`
+    detector: Detector | None = None
 
     @property
     def n_features(self) -> int:

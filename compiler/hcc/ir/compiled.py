@@ -103,6 +103,8 @@ class Parity:
 
     @property
     def rows_name(self) -> str:
+        if self.sample.streams:
+            return f"hops of the {self.origin} streams"
         if self.sample.recordings is not None:
             return f"answers on {len(self.sample.recordings):,} {self.origin} recordings"
         if self.sample.synthetic:

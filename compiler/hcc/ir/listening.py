@@ -122,12 +122,7 @@ class EventScore:
     @property
     def length_text(self) -> str:
         """Of all the streams."""
-        if self.hours is None:
-            return f"{self.n_samples:,} samples"
-        if self.hours >= 1:
-            return f"{self.hours:,.1f} hours"
-        seconds = self.hours * _SECONDS_AN_HOUR
-        return f"{seconds / 60:.0f} minutes" if seconds >= 120 else f"{seconds:.3g} seconds"
+        return f"{self.n_samples:,} samples" if self.hours is None else length_text(self.hours)
 
     @property
     def facts(self) -> dict[str, float | None]:
@@ -221,6 +216,13 @@ def _first_answers(
         waiting.remove(taken)
         firsts[taken] = answer
     return firsts, others
+
+
+def length_text(hours: float) -> str:
+    if hours >= 1:
+        return f"{hours:,.1f} hours"
+    seconds = hours * _SECONDS_AN_HOUR
+    return f"{seconds / 60:.0f} minutes" if seconds >= 120 else f"{seconds:.3g} seconds"
 
 
 def time_text(sample: float, rate: float | None) -> str:

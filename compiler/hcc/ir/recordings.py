@@ -37,6 +37,7 @@ class RecordingSchema:
     has_row_examples: bool = False  # a table's row is a whole window or event
     is_resampled: bool = False  # files are brought to `rate`
     source_rate: float | None = None  # before that, of files that state none
+    background_labels: tuple[str, ...] = ()  # for a detector: those that mean no event
 
 
 @dataclass(frozen=True)

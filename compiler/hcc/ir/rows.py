@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hcc.ir.arrays import Floats
+from hcc.ir.listening import Stream
 from hcc.ir.recordings import Recordings
 
 
@@ -15,6 +16,7 @@ class Rows:
 
     features: Floats
     recordings: Recordings | None = field(default=None, kw_only=True)
+    streams: tuple[Stream, ...] = field(default=(), kw_only=True)  # for a detector; `recordings` are an excerpt of them
 
 
 def as_rows(given: Rows | ArrayLike) -> Rows:

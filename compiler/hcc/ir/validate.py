@@ -4,6 +4,7 @@ import numpy as np
 
 from hcc.errors import InputError
 from hcc.ir.candidates import Candidates
+from hcc.ir.detection import DetectorFormat
 from hcc.ir.recordings import Recordings, Samples
 from hcc.ir.stage import require
 from hcc.ir.taxonomy import Taxonomy
@@ -21,7 +22,7 @@ def _check(candidates: Candidates) -> None:
     require(all(isinstance(label, str) for label in labels), "a label is not text")
     require(len(set(labels)) == len(labels), "its labels are not distinct")
     require(candidates.members, "it holds no candidate")
-    require(len(labels) >= 2 or candidates.has_one_class, "it needs two or more labels")
+    require(len(labels) >= 2 or candidates.has_one_class or candidates.detector, "it needs two or more labels")
     features = candidates.n_features
     for member in candidates.members:
         member.model.check()
@@ -46,6 +47,10 @@ def _check(candidates: Candidates) -> None:
         require(candidates.input_format.suits(_clips(candidates.test.recordings)), "its test recordings are damaged")
     if candidates.validation is not None and any(front_end.needs_recordings for front_end in candidates.front_ends):
         require(candidates.validation.recordings, "its validation recordings are missing")
+    require(bool(candidates.detector) == isinstance(candidates.input_format, DetectorFormat), "it is no whole detector")
+    if candidates.detector:
+        counts = {len(candidates.detector.weights), *(len(member.heard) for member in candidates.members)}
+        require(counts == {len(candidates.detector.held_out)}, "its held-out streams are damaged")
     if candidates.taxonomy is not None:
         _check_taxonomy(candidates.taxonomy, len(labels))
 

@@ -52,6 +52,8 @@ def compile_model(
     test_labels: str | PathLike[str] | None = None,
     label_pattern: str | None = None,
     keep: Sequence[str] = (),
+    false_alarms: float | None = None,
+    test_background: Any = None,
 ) -> Build:
     """Choose the best model within the limits, generate its C, and check it. `Build.write` writes the files.
 
@@ -80,12 +82,14 @@ def compile_model(
         max_time=parse_time(max_time),
         beam=beam,
         spare_classes=spare_classes,
+        false_alarms=false_alarms,
     )
     form = parse_format(format)
     values: dict[str, Sequence[object]] = {"--fill": [fill], "--missing": [missing], "--hop": [hop], "--rate": [rate]}
     values |= {"--label-pattern": [label_pattern], "--keep": keep}
     require_rows_for_labels(data, labels, test, test_labels)
     paths = {"--data": data, "--labels": labels, "--test": test, "--test-labels": test_labels}
+    paths["--test-background"] = test_background
     inputs = input_arguments(model, paths, values)
     if isinstance(model, str | PathLike):
         name = name or Path(model).stem
@@ -96,8 +100,9 @@ def compile_model(
     if data is not None and (labels or label_pattern or keep):
         data = read_data(loaded, data, labels=labels, label_pattern=label_pattern, keep=keep, rate=rate)
     source = to_source(loaded, data, missing=missing, class_order=class_order, hop=hop, rate=rate)
-    if test is not None and (test_labels or label_pattern or keep):
-        test = read_data(source, test, labels=test_labels, label_pattern=label_pattern, keep=keep, drop_missing=False)
+    if test_background is not None or (test is not None and (test_labels or label_pattern or keep)):
+        reading: dict[str, Any] = {"labels": test_labels, "label_pattern": label_pattern, "keep": keep}
+        test = read_data(source, test, drop_missing=False, background=test_background, **reading)
     outputs = Outputs(form, None if report is None else Path(report), [*inputs, *options.as_flags()] if inputs else [])
     name = identifier(name or "model")
     build = compile_source(source, options, name, outputs, data=data, test=test, class_order=class_order)

@@ -27,7 +27,8 @@ from hcc.pipeline.data_rows import read_data, require_no_timing, split_saved_row
 from hcc.pipeline.imported_windows import some_windows, with_front_end
 from hcc.reference.best import best_answers
 from hcc.stages.ranks import Ranks
-from hcc.train.estimator import HierarchicalClassifier
+from hcc.train.detection.estimator import EventDetector
+from hcc.train.shell import Estimator
 from hcc.train.signals.estimator import SignalClassifier
 
 _OFF_GRID = (
@@ -121,9 +122,11 @@ def source_without_data(model: Any, fill: float | None = None) -> Source:
 
 def _from_steps(steps: list[Any]) -> Source:
     *front, classifier = steps
-    if isinstance(classifier, SignalClassifier) and front:
-        raise InputError("The C takes raw samples, so no step may come before a SignalClassifier. Fit it alone.")
-    if not isinstance(classifier, HierarchicalClassifier | SignalClassifier):
+    if isinstance(classifier, SignalClassifier | EventDetector) and front:
+        raise InputError(
+            f"The C takes raw samples, so no step may come before a {type(classifier).__name__}. Fit it alone."
+        )
+    if not isinstance(classifier, Estimator):
         return Source.of(import_estimator(front, classifier))
     if not hasattr(classifier, "candidates_"):
         raise unfitted(classifier)

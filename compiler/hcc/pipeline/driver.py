@@ -18,6 +18,7 @@ from hcc.passes.fill import with_fill
 from hcc.passes.lower import lay_out
 from hcc.passes.shortcuts import without_shortcuts
 from hcc.passes.spare_features import with_spare_classes
+from hcc.passes.thresholds import with_thresholds
 from hcc.pipeline.attempt import Attempt, unused_features
 from hcc.pipeline.beam import with_beam
 from hcc.pipeline.build import Build
@@ -58,6 +59,8 @@ def compile_source(
     dump("rescoring", source.candidates)
     source = replace(source, candidates=with_beam(source.candidates, options))
     dump("beam", source.candidates)
+    source = replace(source, candidates=with_thresholds(source.candidates, options.false_alarms))
+    dump("thresholds", source.candidates)
     source = with_class_order(source, class_order)
     dump("class order", source.candidates)
 

@@ -15,6 +15,8 @@ import numpy as np
 from sklearn.exceptions import InconsistentVersionWarning
 
 from hcc import limits
+from hcc.check.rows import unlabelled
+from hcc.data.recordings.detector_rows import streams_within
 from hcc.data.schema import Table
 from hcc.data.size import require_readable
 from hcc.errors import HccError, InputError
@@ -32,27 +34,31 @@ from hcc.ir.model import Model
 from hcc.passes.fill import with_fill
 from hcc.pipeline.convert import is_from_file, source_without_data
 from hcc.pipeline.data_rows import read_data
-from hcc.train.estimator import HierarchicalClassifier
-from hcc.train.signals.estimator import SignalClassifier
+from hcc.train.shell import Estimator
 
 _PROTOCOL = 4  # fixed, so that every Python writes the same bytes
 
 
-def save_model(model: Any, path: str | PathLike[str], *, test: Any = None, keep_rows: bool = True) -> None:
+def save_model(
+    model: Any, path: str | PathLike[str], *, test: Any = None, test_background: Any = None, keep_rows: bool = True
+) -> None:
     """Write a fitted model as an ordinary pickle. The model itself is not changed.
 
-    `test`, a file or an `(X, y)` pair, is stored for `hcc compile` to check against. With `keep_rows=False` the file
-    holds none of hcc's samples of your data, and compiling it needs `--data`.
+    `test`, a file or an `(X, y)` pair, is stored for `hcc compile` to check against; so is a detector's
+    `test_background`. With `keep_rows=False` the file holds none of hcc's samples of your data, and compiling it
+    needs `--data`.
     """
     if is_from_file(model) or isinstance(model, BoosterClassifier):
         raise InputError("A model that was read from another library's file is not saved again. Keep that file.")
-    if test is not None and not keep_rows:
+    if (test is not None or test_background is not None) and not keep_rows:
         raise InputError("keep_rows=False stores no rows, so it cannot store test rows. Pass them when you compile.")
     source = source_without_data(model)
     candidates = source.candidates
-    sample = None if test is None else _test_sample(read_data(source, test, drop_missing=False))
+    sample = None
+    if test is not None or test_background is not None:
+        sample = _test_sample(read_data(source, test, drop_missing=False, background=test_background))
     model = copy.copy(model)
-    if isinstance(model, HierarchicalClassifier | SignalClassifier):
+    if isinstance(model, Estimator):
         if sample is not None:
             teacher = None if candidates.teacher is None else replace(candidates.teacher, test_answers=None)
             candidates = replace(candidates, test=sample, teacher=teacher)
@@ -156,6 +162,9 @@ def _as_model(teacher: Any) -> Model | None:
 
 
 def _test_sample(table: Table) -> Sample:
+    if table.streams:
+        streams = streams_within(table.streams, limits.MAX_TEST_VALUES)
+        return replace(unlabelled(table.features), recordings=table.recordings, streams=streams)
     if not table.labels:
         raise InputError("The test rows have no labels. Pass test=(X, y), or a file with the label column.")
     limits.require_at_most(len(table.labels), limits.MAX_TEST_ROWS, "test rows", "Pass them when you compile.")
@@ -169,7 +178,7 @@ def _test_sample(table: Table) -> Sample:
 def _without_rows(model: Any) -> Any:
     classifier = flatten(model)[-1]
     stripped = copy.copy(classifier)
-    if isinstance(stripped, HierarchicalClassifier | SignalClassifier):
+    if isinstance(stripped, Estimator):
         candidates = stripped.candidates_
         recordings = None if candidates.recordings is None else candidates.recordings.take(())  # the schema stays
         stripped.candidates_ = replace(

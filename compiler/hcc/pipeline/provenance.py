@@ -17,7 +17,8 @@ def with_provenance(source: str, candidates: Candidates, chosen: FrontierPoint, 
 def _training(candidates: Candidates) -> str:
     if candidates.seed is None:
         return ""
-    flags = f"--method {candidates.method} --seed {candidates.seed}"
+    how = "--detect" if candidates.detector else f"--method {candidates.method}"
+    flags = f"{how} --seed {candidates.seed}"
     if candidates.time_limit is not None:
         flags += f" --time-limit {candidates.time_limit:g}"
     return flags

@@ -19,6 +19,7 @@ _ESTIMATORS = {
     "AutoClassifier": "hcc.train.auto.estimator",
     "BHCDClassifier": "hcc.train.bhcd.estimator",
     "ERHCClassifier": "hcc.train.erhc.estimator",
+    "EventDetector": "hcc.train.detection.estimator",
     "SignalClassifier": "hcc.train.signals.estimator",
 }
 

@@ -7,10 +7,12 @@ import numpy as np
 
 from hcc import limits
 from hcc.data.recordings.arrays import to_recordings
+from hcc.data.recordings.detector_rows import read_streams
 from hcc.data.recordings.recording import ReadOptions
 from hcc.data.schema import Schema, Table
 from hcc.errors import InputError
 from hcc.ir.arrays import Floats, Ints
+from hcc.ir.detection import DetectorFormat
 from hcc.ir.recordings import Recordings
 from hcc.ir.rows import Rows
 from hcc.ir.signal_format import SignalFormat
@@ -23,13 +25,15 @@ class _StreamFrontEnd(Protocol):
     def rows(self, recordings: Recordings) -> Rows: ...
 
 
-def read_answers(source: Any, like: Schema, **asked: Any) -> Table:
+def read_answers(source: Any, like: Schema, background: Any = None, **asked: Any) -> Table:
     """The table holds the recordings that have an answer, and the front ends' features at each answer.
 
     `asked` are fields of ReadOptions.
     """
     front_ends = cast(Sequence[_StreamFrontEnd], like.front_ends)
     signal = front_ends[0].format
+    if isinstance(signal, DetectorFormat):
+        return read_streams(source, like, signal, background, **asked)
     options = ReadOptions(events=not signal.window, like=like.recording_schema, known_labels=like.labels, **asked)
     given = to_recordings(source, options).with_short_names()
     too_short = f"shorter than the window of {signal.window:,} samples"

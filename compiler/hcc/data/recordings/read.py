@@ -73,14 +73,8 @@ def options_for_more(options: ReadOptions, training: Recordings, labels: DataPat
 
 def read_for_model(paths: Sequence[DataPath], options: ReadOptions, *, part: str = TEST) -> Recordings:
     """More recordings for a model, which `options.like` may describe. Of data that has several parts, only one."""
-    if like := options.like:
-        options = replace(
-            options,
-            label_pattern=options.label_pattern or like.label_pattern,
-            group_pattern=options.group_pattern or like.group_pattern,
-            channels=like.n_channels if like.has_row_examples else None,
-            resample=like.rate if like.is_resampled else None,
-        )
+    like = options.like
+    options = _as_in_training(options)
     reader = _Reader(paths, options)
     parts = reader.read()
     present = [name for name in (part, TEST, VALIDATION, TRAINING) if parts[name]]
@@ -88,6 +82,27 @@ def read_for_model(paths: Sequence[DataPath], options: ReadOptions, *, part: str
         reader.remarks.notes.append(f"{paths[0]} is split into parts. Only the {present[0]} part was read.")
     found = combine(parts[present[0]], options, reader.remarks)
     return found if like else replace(found, schema=replace(found.schema, index_name=reader.index_name))
+
+
+def read_background(paths: Sequence[DataPath], options: ReadOptions) -> Recordings:
+    """Recordings with no event, for a detector. No name of a folder or file says anything."""
+    options = replace(_as_in_training(options), labels=None, label_pattern=None, events=False, is_background=True)
+    reader = _Reader(paths, options)
+    recordings = [recording for part in reader.read().values() for recording in part]
+    return combine(recordings, replace(options, ignore_labels=True), reader.remarks)
+
+
+def _as_in_training(options: ReadOptions) -> ReadOptions:
+    like = options.like
+    if like is None:
+        return options
+    return replace(
+        options,
+        label_pattern=options.label_pattern or like.label_pattern,
+        group_pattern=options.group_pattern or like.group_pattern,
+        channels=like.n_channels if like.has_row_examples else None,
+        resample=like.rate if like.is_resampled else None,
+    )
 
 
 class _Reader:

@@ -106,6 +106,51 @@ class WindowMeans(_AfterSteps):
         )
 
 
+@dataclass(frozen=True, eq=False)
+class RunningMeans(_AfterSteps):
+    """Each channel's exponential moving average, for a detector. `stages/running_means.c` is its C."""
+
+    shift: int  # a frame's weight is 2**-shift
+
+    name = "running_means"
+
+    def __str__(self) -> str:
+        return f"each channel's running mean over about {2 ** (self.shift + 1) - 1} frames"
+
+    def check(self) -> None:
+        super().check()
+        require(self.signal.window and 0 <= self.shift < NARROW_BITS, "a running mean is out of range")
+
+    def feature_names(self, frame_names: Sequence[str]) -> list[str]:
+        return [f"running mean of {name}" for name in frame_names]
+
+    def features(self, frames: Frames) -> Ints:
+        """All clips advance together, the longest first."""
+        order = np.argsort(-frames.lengths, kind="stable")
+        starts = frames.starts[order]
+        going = np.searchsorted(-frames.lengths[order], -np.arange(frames.lengths.max(initial=0)))
+        values = frames.values.astype(np.int32)
+        means = np.zeros((len(order), self.n_outputs), dtype=np.int32)
+        for time, count in enumerate(going.tolist()):
+            rows = starts[:count] + time
+            means[:count] += values[rows] - means[:count] >> self.shift
+            values[rows] = means[:count]
+        answered = np.concatenate([start + own - 1 for start, own in zip(frames.starts, frames.ends, strict=True)])
+        return np.asarray(values[answered], dtype=np.int16)
+
+    def code(self, options: StageOptions) -> Code:
+        return Code(
+            "front end",
+            constants=(Constant("MEAN_SHIFT", "{}", "a frame's weight in a running mean is 2^-this", self.shift),),
+            sources=(RuntimeFile("stages/running_means.c"),),
+            state=(
+                Field("uint16_t", "is_due", 2, comment="the means have changed since they were last classified"),
+                Field("int16_t", "means", 2, (self.n_outputs,)),
+            ),
+            work=(Call("update_means", 1, self.n_outputs),),
+        )
+
+
 def window_parts(frames: int, interval: float) -> tuple[int, int]:
     """Their number and length, for a window of so many frames with answers so many frames apart.
 

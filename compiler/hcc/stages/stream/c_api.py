@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from hcc.ir.code import Call, Code, Constant, Field, RuntimeFile, counter, struct_size, struct_text
+from hcc.ir.detection import DetectorFormat
 from hcc.ir.outcome import PENDING
 from hcc.ir.signal_format import SignalFormat
 from hcc.ir.stage import Stage
@@ -32,6 +34,16 @@ def with_c_api(signal: SignalFormat, frame_bits: int, stages: Sequence[tuple[Sta
     n_features = stages[-1][0].n_outputs
     state = [field for _, code in stages for field in code.state]
     constants = [Constant("N_SIGNAL_FEATURES", "{}", "that the classifier is given", n_features)]
+    arrays = first.array_bytes + sum(2 * stage.n_outputs for stage, _ in stages[1:-1])
+    if isinstance(signal, DetectorFormat):  # its public functions are those of its decision
+        return replace(
+            first,
+            constants=(*constants, *first.constants),
+            entry_points=tuple(_frame_functions(frame_bits, stages)),
+            array_bytes=arrays,
+            work=(*first.work, Call("end_hop")),
+            **_state(signal, stages, state),
+        )
     options = set()
     work = [Call("push")]
     if signal.window:
@@ -43,7 +55,6 @@ def with_c_api(signal: SignalFormat, frame_bits: int, stages: Sequence[tuple[Sta
         constants.append(Constant("HOPS_PER_UPDATE", "{}", "an answer is given this many times", hops))
         state += [counter("repeats", "hops left for which the answer stands"), Field("int", "answer", 4)]
         work.append(Call("push +repeats"))
-    state.sort(key=lambda field: field.size if field.shape else 0)  # short instructions reach only the first members
 
     functions: tuple[str, ...]
     if signal.window:
@@ -52,25 +63,35 @@ def with_c_api(signal: SignalFormat, frame_bits: int, stages: Sequence[tuple[Sta
     else:
         functions = ("push", "reset", "finish")
         prototypes = _RESET.format(also=" of each event") + _EVENTS
-    step_bytes = sum(2 * stage.n_outputs for stage, _ in stages[1:-1])
     return replace(
         first,
         constants=(*constants, *first.constants),
         options=first.options | options,
         entry_points=(*_frame_functions(frame_bits, stages), RuntimeFile("stages/stream.c")),
         functions=functions,
-        declarations=_declarations(signal, [code.state_types for _, code in stages], state),
         prototypes=prototypes,
-        array_bytes=first.array_bytes + step_bytes + 2 * n_features,
-        state_bytes=struct_size(state),
+        array_bytes=arrays + 2 * n_features,
         work=(*first.work, *work),
+        **_state(signal, stages, state),
     )
 
 
+def _state(signal: SignalFormat, stages: Sequence[tuple[Stage, Code]], fields: Sequence[Field]) -> dict[str, Any]:
+    """The members of a Code that declare the stream's struct."""
+    state = sorted(
+        fields, key=lambda field: field.size if field.shape else 0
+    )  # short instructions reach only the first
+    declarations = _declarations(signal, [code.state_types for _, code in stages], state)
+    return {"declarations": declarations, "state_bytes": struct_size(state)}
+
+
 def _declarations(signal: SignalFormat, state_types: Sequence[str], state: Sequence[Field]) -> str:
+    window = "samples; 0 for events"
+    if isinstance(signal, DetectorFormat):
+        window = "samples until the network first runs. It then runs once a hop"
     lines = [
         f"#define HCC_N_CHANNELS {signal.n_channels}",
-        f"#define HCC_WINDOW {signal.window} /* samples; 0 for events */",
+        f"#define HCC_WINDOW {signal.window} /* {window} */",
         f"#define HCC_HOP {signal.hop}",
     ]
     if signal.rate:

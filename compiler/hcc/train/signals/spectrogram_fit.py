@@ -20,9 +20,9 @@ from hcc.train.signals.network import Network
 from hcc.train.signals.proposal import Proposal, pooling_fields
 from hcc.train.signals.windows import WindowSet
 
-_SPEECH_RATE = 8_000  # faster recordings are averaged down to about this
+SPEECH_RATE = 8_000  # faster recordings are averaged down to about this
 _LEAST_FRAMES = 3
-_MEL_KNEE = 700 / _SPEECH_RATE * FRAME  # bins; the mel scale is linear below it
+_MEL_KNEE = 700 / SPEECH_RATE * FRAME  # bins; the mel scale is linear below it
 _BAND_RANGE = 7 * OCTAVE
 _SPEECH = Augmentation(gain=0.5, pace=0.1, tilt=0.25, noise=True)
 _MACHINES = Augmentation(gain=0.1, pace=0.01)
@@ -50,7 +50,7 @@ class SpectrogramTrainer:
         most_decimation = min(length // (_LEAST_FRAMES * FRAME), _MOST_DECIMATION)
         if signal.n_channels > _MOST_CHANNELS or not most_decimation:
             return []
-        to_speech = int(np.clip(round((signal.rate or 0) / _SPEECH_RATE), 1, most_decimation))
+        to_speech = int(np.clip(round((signal.rate or 0) / SPEECH_RATE), 1, most_decimation))
 
         def log_mel(edges: Ints, decimation: int) -> LogMel:
             step = max(FRAME, math.ceil((signal.window // decimation - FRAME) / (MOST_SLOTS - 1)))

@@ -19,7 +19,7 @@ import jax.numpy as jnp
 import optax
 
 from hcc.train.signals.convolutions.design import Batch
-from hcc.train.signals.convolutions.weights import BLOCK_TAPS, Weights, bounded_filters, on_grid
+from hcc.train.signals.convolutions.weights import Weights, bounded_filters, delay_matrices, on_grid
 
 _MATRIX_RATE = 0.03
 _OTHER_RATE = 0.012
@@ -29,16 +29,30 @@ _TEACHER_SHARE = 0.5  # of a smaller network's target
 _WARM_UP = 0.03  # of a run
 _COOL_DOWN = 0.7
 
+Loss = Callable[[list[Weights], Any], tuple[Any, Any]]  # of a batch: a number, and whatever else it found
 
-def descend(start: Sequence[Weights], draw: Callable[[], Batch], share_done: Callable[[], float]) -> list[Weights]:
-    """It asks before each step what share of the run has passed, and ends when that is all."""
+
+def descend(
+    start: Sequence[Weights],
+    draw: Callable[[], Any],
+    share_done: Callable[[], float],
+    loss: Loss | None = None,
+    observe: Callable[[Any], None] | None = None,
+) -> list[Weights]:
+    """It asks before each step what share of the run has passed, and ends when that is all.
+
+    The default `loss` is that of a classifier. `observe` is given what the loss found out about each batch.
+    """
     networks = jax.tree.map(jnp.asarray, list(start))
     state = _optimizer().init(networks)
+    found = None
     while (done := share_done()) < 1:
         rate = np.float32(min(done / _WARM_UP, 1, (1 - done) / _COOL_DOWN))
+        if observe and found is not None:
+            observe(np.asarray(found))
         batch = draw()
         networks[0].first.block_until_ready()  # or steps would queue up, unseen by a deadline
-        networks, state = _step(networks, state, batch, rate)
+        networks, state, found = _step(loss or _loss, networks, state, batch, rate)
     return [Weights(*map(np.asarray, own)) for own in networks]
 
 
@@ -47,27 +61,33 @@ def _rounded(matrices: Any) -> Any:
     return matrices + jax.lax.stop_gradient(on_grid(matrices) - matrices)
 
 
-def scores_of(weights: Weights, batch: Batch) -> Any:
-    """Examples × classes."""
+def activations(weights: Weights, taps: Any, delays: Any, since_reset: Any = None) -> Any:
+    """Of the last block. As products with the banded `delays`, the filters take half the time of sums of shifts."""
 
     def rectified(values: Any, biases: Any) -> Any:
         values = jax.nn.relu(values + biases[:, None, None])
-        return values if batch.since_reset is None else values * batch.since_reset
+        return values if since_reset is None else values * since_reset
 
-    # As products with banded matrices, the filters take half the time of sums of shifts.
-    delays = np.stack(
-        [np.eye(len(batch.pooled), k=tap + 1 - BLOCK_TAPS, dtype=np.float32) for tap in range(BLOCK_TAPS)]
-    )
-    values = rectified(jnp.tensordot(_rounded(weights.first)[0], batch.taps, 1), weights.first_biases)
+    values = rectified(jnp.tensordot(_rounded(weights.first)[0], taps, 1), weights.first_biases)
     blocks = zip(bounded_filters(weights), _rounded(weights.pointwise), weights.pointwise_biases, strict=True)
     for depthwise, pointwise, biases in blocks:
         filtered = jnp.tensordot(depthwise, delays, 1) @ values
         values = rectified(values + jnp.tensordot(pointwise, filtered, 1), biases)
+    return values
+
+
+def output_matrix(weights: Weights) -> Any:
+    return _rounded(weights.last)[0]
+
+
+def scores_of(weights: Weights, batch: Batch) -> Any:
+    """Examples × classes."""
+    values = activations(weights, batch.taps, delay_matrices(len(batch.pooled)), batch.since_reset)
     if batch.since_reset is None:
         pooled = (values * batch.pooled).max(axis=1)
     else:
         pooled = (values * batch.pooled).sum(axis=1) / batch.pooled.sum(axis=0)
-    return pooled.T @ _rounded(weights.last)[0].T + weights.last_biases
+    return pooled.T @ output_matrix(weights).T + weights.last_biases
 
 
 def _loss(networks: list[Weights], batch: Batch) -> Any:
@@ -77,7 +97,7 @@ def _loss(networks: list[Weights], batch: Batch) -> Any:
     losses = optax.softmax_cross_entropy(teacher, labels)
     for scores in students:
         losses += optax.softmax_cross_entropy(scores, taught)
-    return losses.mean()
+    return losses.mean(), None
 
 
 def _optimizer() -> Any:
@@ -92,7 +112,8 @@ def _optimizer() -> Any:
     return optax.partition(rules, lambda networks: [kinds] * len(networks))
 
 
-@jax.jit
-def _step(networks: list[Weights], state: Any, batch: Batch, rate: Any) -> Any:
-    changes, state = _optimizer().update(jax.grad(_loss)(networks, batch), state, networks)
-    return jax.tree.map(lambda weights, change: weights + rate * change, networks, changes), state
+@partial(jax.jit, static_argnums=0)
+def _step(loss: Loss, networks: list[Weights], state: Any, batch: Any, rate: Any) -> Any:
+    gradients, found = jax.grad(loss, has_aux=True)(networks, batch)
+    changes, state = _optimizer().update(gradients, state, networks)
+    return jax.tree.map(lambda weights, change: weights + rate * change, networks, changes), state, found

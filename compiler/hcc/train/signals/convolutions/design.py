@@ -19,8 +19,8 @@ from hcc.train.signals.scaling import ChannelRanges
 from hcc.train.signals.spectrogram_fit import mel_edges
 from hcc.train.signals.splits import RecordingSet
 
-_BANDS = 20
-_BAND_RANGE = 10 * OCTAVE
+BANDS = 20
+BAND_RANGE = 10 * OCTAVE
 _OUTPUTS = 32  # of the first convolution in an example, if the stride allows. The blocks then reach over most of it
 _MOST_OUTPUTS = 128
 _FEWEST_OUTPUTS = 4
@@ -59,7 +59,7 @@ class Design:
 
     @property
     def taps(self) -> int:
-        return int(np.clip(_AMPLE_INPUTS // self.framing.n_outputs, self.stride, 2 * self.stride))
+        return taps_for(self.framing, self.stride)
 
     @property
     def n_inputs(self) -> int:
@@ -98,10 +98,14 @@ class Design:
         return Batch(taps, since_reset, cut.pooled[outputs], targets)
 
 
+def taps_for(framing: Framing, stride: int) -> int:
+    return int(np.clip(_AMPLE_INPUTS // framing.n_outputs, stride, 2 * stride))
+
+
 def _framing(recordings: RecordingSet, best: Framing) -> Framing:
     if not isinstance(best, LogMel):
         signal = recordings.signal
         return SampleFrames(signal, ChannelRanges(signal, recordings.samples).for_convolutions())
-    edges = best.edges if best.n_bands > _BANDS else mel_edges(_BANDS)
+    edges = best.edges if best.n_bands > BANDS else mel_edges(BANDS)
     is_short = recordings.typical_length <= 2 * _OUTPUTS * FRAME * best.decimation
-    return replace(best, step=FRAME // 2 if is_short else FRAME, edges=edges, band_range=_BAND_RANGE)
+    return replace(best, step=FRAME // 2 if is_short else FRAME, edges=edges, band_range=BAND_RANGE)

@@ -1,6 +1,6 @@
 """The frames of the training recordings, and batches of varied examples that are cut from them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hcc.ir.arrays import Floats, Ints
+from hcc.ir.recordings import Samples
 from hcc.ir.signal_format import in_batches
 from hcc.stages.stream.front_end import Framing
 from hcc.stages.stream.stage import Frames
@@ -39,14 +40,7 @@ class Examples:
 
     @classmethod
     def of(cls, recordings: RecordingSet, framing: Framing) -> "Examples":
-        """The frames are the very integers that the C computes, in the narrowest type that holds them."""
-        narrowest: type = np.uint8 if framing.bits <= np.iinfo(np.uint8).bits else np.int16
-        parts = []
-        for batch in in_batches(recordings.samples):
-            levels = [framing.levels(samples) for samples in recordings.samples[batch]]
-            frames = framing.frames_of_levels(levels, recordings.ends[batch])
-            parts.append(frames.with_values(frames.values.astype(narrowest)))
-        return cls(recordings, framing, Frames.joined(parts))
+        return cls(recordings, framing, narrow_frames(framing, recordings.samples, recordings.ends))
 
     @cached_property
     def window(self) -> int:
@@ -98,6 +92,16 @@ class Examples:
     @cached_property
     def _ends(self) -> Ints:
         return np.concatenate(self.frames.ends)
+
+
+def narrow_frames(framing: Framing, recordings: Sequence[Samples], ends: Sequence[Ints]) -> Frames:
+    """The very integers that the C computes, in the narrowest type that holds them."""
+    narrowest: type = np.uint8 if framing.bits <= np.iinfo(np.uint8).bits else np.int16
+    parts = []
+    for batch in in_batches(recordings):
+        frames = framing.frames_of_levels([framing.levels(samples) for samples in recordings[batch]], ends[batch])
+        parts.append(frames.with_values(frames.values.astype(narrowest)))
+    return Frames.joined(parts)
 
 
 def _event_times(

@@ -1,6 +1,7 @@
 """From trained weights to stages, whose frames are whole numbers."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,12 +12,30 @@ from hcc.stages.convolutions.blocks import SeparableBlocks
 from hcc.stages.convolutions.pooling import EventMaxima, WindowMeans, window_parts
 from hcc.stages.convolutions.strided import StridedConvolution
 from hcc.stages.stream.front_end import StreamFrontEnd
-from hcc.stages.stream.stage import Pooling
+from hcc.stages.stream.stage import Frames, Pooling
 from hcc.train.signals.convolutions.design import Design
 from hcc.train.signals.convolutions.weights import BITS, Weights, bounded_filters, grid_steps, on_grid
 
 _HEADROOM = 3  # times the largest activation on some training recordings
-_RECORDINGS_FOR_PEAKS = 50
+RECORDINGS_FOR_PEAKS = 50
+
+Steps = tuple[StridedConvolution, SeparableBlocks]
+
+
+class Inputs(Protocol):
+    """How the first convolution takes its frames, which training standardized."""
+
+    @property
+    def taps(self) -> int: ...
+
+    @property
+    def stride(self) -> int: ...
+
+    @property
+    def means(self) -> Floats: ...
+
+    @property
+    def spread(self) -> float: ...
 
 
 class Network(NamedTuple):
@@ -33,11 +52,17 @@ class Network(NamedTuple):
 
 
 def exported(design: Design, trained: Weights) -> Network:
+    count = len(design.examples.frames.lengths)
+    some = design.examples.frames_of(np.arange(0, count, 1 + count // RECORDINGS_FOR_PEAKS))
+    steps, last, unit = exported_layers(design, trained, some)
+    return Network(StreamFrontEnd(design.framing, steps, _pooling(design, last.n_inputs, unit)), last)
+
+
+def exported_layers(inputs: Inputs, trained: Weights, some: Iterable[Frames]) -> tuple[Steps, Layer, float]:
+    """The steps, the last layer, and the whole number that stands for an activation of 1, with room for `some`."""
     weights = Weights(*(np.asarray(part, dtype=np.float64) for part in trained))
-    unit = _unit(design, weights)
-    pooling = _pooling(design, len(weights.first_biases), unit)
-    front_end = StreamFrontEnd(design.framing, _steps(design, weights, unit), pooling)
-    return Network(front_end, _layer(weights.last, weights.last_biases))
+    unit = _unit(inputs, weights, some)
+    return _steps(inputs, weights, unit), _layer(weights.last, weights.last_biases), unit
 
 
 def _pooling(design: Design, width: int, unit: float) -> Pooling:
@@ -50,8 +75,7 @@ def _pooling(design: Design, width: int, unit: float) -> Pooling:
     return WindowMeans(*shared, *window_parts(design.examples.window // design.stride, interval))
 
 
-def _steps(design: Design, weights: Weights, unit: float) -> tuple[StridedConvolution, SeparableBlocks]:
-    """`unit` is the whole number that stands for an activation of 1."""
+def _steps(design: Inputs, weights: Weights, unit: float) -> Steps:
     first = _layer(weights.first * unit / design.spread, weights.first_biases * unit)
     first = Layer(first.weights, first.biases - first.weights @ np.tile(design.means, design.taps), first.grid)
     # A block's filters take over its weights' scale, so that all blocks share a grid.
@@ -66,11 +90,10 @@ def _layer(matrices: Floats, biases: Floats) -> Layer:
     return Layer(np.concatenate(on_grid(matrices)), biases, Grid(BITS, float(grid_steps(matrices).max())))
 
 
-def _unit(design: Design, weights: Weights) -> float:
+def _unit(design: Inputs, weights: Weights, some: Iterable[Frames]) -> float:
     """The largest with headroom at which a step of the first layer's weights is a power of two."""
-    count = len(design.examples.frames.lengths)
     peak = 1.0
-    for frames in design.examples.frames_of(np.arange(0, count, 1 + count // _RECORDINGS_FOR_PEAKS)):
+    for frames in some:
         for step in _steps(design, weights, 1):
             frames = frames.strided(step.stride, step.run(frames))
             peak = max(peak, frames.values.max(initial=0))

@@ -4,6 +4,7 @@ Frames are channels × time × examples.
 """
 
 from functools import cache
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -41,16 +42,24 @@ def mixed_up(inputs: Floats, targets: Floats, rng: np.random.Generator) -> tuple
 def varied(frames: Ints, framing: Framing, means: Floats, kind: Augmentation, rng: np.random.Generator) -> Floats:
     values = np.ascontiguousarray(frames, dtype=np.float32)
     if not isinstance(framing, LogMel):
-        return _varied_levels(values, framing.level_scale.exponents, kind, rng)
-    values = _varied_bands(values, framing.band_range, kind, rng)
-    if is_speech(framing, kind):  # SpecAugment (Park and others, 2019)
-        n_channels, length, count = values.shape
-        hidden = _runs(n_channels, count, _MASKED_BANDS, rng)[:, None] | _runs(length, count, _MASKED_FRAMES, rng)
-        np.copyto(values, means[:, None, None], where=hidden)
+        return varied_levels(values, framing.level_scale.exponents, kind, rng)
+    spectra = Spectra.of(values).varied(kind, rng)
+    if kind.noise:
+        spectra = spectra.with_noise(rng)
+    values = spectra.frames(framing.band_range)
+    if is_speech(framing, kind):
+        mask(values, means, _MASKED_FRAMES, rng)
     return values
 
 
-def _varied_levels(levels: Floats, exponents: Ints, kind: Augmentation, rng: np.random.Generator) -> Floats:
+def mask(frames: Floats, means: Floats, longest_share: float, rng: np.random.Generator) -> None:
+    """Hide a run of bands and a run of frames, in place (SpecAugment: Park and others, 2019)."""
+    n_channels, length, count = frames.shape
+    hidden = _runs(n_channels, count, _MASKED_BANDS, rng)[:, None] | _runs(length, count, longest_share, rng)
+    np.copyto(frames, means[:, None, None], where=hidden)
+
+
+def varied_levels(levels: Floats, exponents: Ints, kind: Augmentation, rng: np.random.Generator) -> Floats:
     n_channels, length, count = levels.shape
     if kind.rotation:
         turns = Rotation.from_rotvec(rng.normal(0, np.radians(kind.rotation), (count, 3))).as_matrix()
@@ -62,30 +71,50 @@ def _varied_levels(levels: Floats, exponents: Ints, kind: Augmentation, rng: np.
     return np.asarray(levels * np.exp(rng.normal(0, kind.gain, count)), dtype=np.float32)
 
 
-def _varied_bands(frames: Floats, band_range: int, kind: Augmentation, rng: np.random.Generator) -> Floats:
-    """Another voice, microphone and room: the bands' magnitudes are shifted, recoloured and given noise."""
-    below, loudness = frames[:-1], frames[-1]
-    n_bands, _, count = below.shape
-    magnitudes = _exp2((loudness - below) / OCTAVE)
-    loudness_of_sum = _exp2(loudness / OCTAVE) / magnitudes.sum(axis=0)
+class Spectra(NamedTuple):
+    """A spectrogram's frames without their logarithms, so that they can be filtered and added."""
 
-    slope = np.linspace(-1, 1, n_bands)[:, None]
-    shifts = rng.normal(0, 1, count) + slope * rng.normal(0, 0.5, count)
-    sources = np.clip(np.arange(n_bands)[:, None] + shifts * kind.pace * _BANDS_A_PACE * n_bands, 0, n_bands - 1)
-    mixing = np.maximum(1 - np.abs(sources.T[:, :, None] - np.arange(n_bands)), 0)
-    gains = _exp2(_colours(slope, count, rng) * kind.tilt * _OCTAVES_A_TILT) * np.exp(rng.normal(0, kind.gain, count))
-    mixing = (mixing * gains.T[:, :, None]).astype(np.float32)
-    magnitudes = (mixing @ magnitudes.transpose(2, 0, 1).copy()).transpose(1, 2, 0).copy()
+    magnitudes: Floats  # bands × time × examples
+    loudness_of_sum: Floats  # time × examples: the loudness over the sum of the bands, which leave out the edges
 
-    if kind.noise:
+    @classmethod
+    def of(cls, frames: Floats) -> Self:
+        below, loudness = frames[:-1], frames[-1]
+        magnitudes = _exp2((loudness - below) / OCTAVE)
+        return cls(magnitudes, _exp2(loudness / OCTAVE) / magnitudes.sum(axis=0))
+
+    def varied(self, kind: Augmentation, rng: np.random.Generator) -> Self:
+        """Another voice, microphone and room: the bands are shifted and recoloured."""
+        n_bands, _, count = self.magnitudes.shape
+        slope = _slope(n_bands)
+        shifts = rng.normal(0, 1, count) + slope * rng.normal(0, 0.5, count)
+        sources = np.clip(np.arange(n_bands)[:, None] + shifts * kind.pace * _BANDS_A_PACE * n_bands, 0, n_bands - 1)
+        mixing = np.maximum(1 - np.abs(sources.T[:, :, None] - np.arange(n_bands)), 0)
+        gains = _exp2(_colours(slope, count, rng) * kind.tilt * _OCTAVES_A_TILT)
+        gains = gains * np.exp(rng.normal(0, kind.gain, count))
+        mixing = (mixing * gains.T[:, :, None]).astype(np.float32)
+        return self._replace(magnitudes=(mixing @ self.magnitudes.transpose(2, 0, 1).copy()).transpose(1, 2, 0).copy())
+
+    def with_noise(self, rng: np.random.Generator, octaves_below: tuple[float, float] = _NOISE_OCTAVES) -> Self:
+        """Steady, of a random colour, and so far below the loudest frame."""
+        magnitudes = self.magnitudes
+        n_bands, _, count = magnitudes.shape
+        slope = _slope(n_bands)
         # Pre-emphasis tilts noise upwards.
         octaves = _colours(slope, count, rng) * _NOISE_COLOUR + slope * rng.uniform(0, 2, count)
-        sizes = _exp2(octaves - rng.uniform(*_NOISE_OCTAVES, count)) * magnitudes.mean(axis=0).max(axis=0)
+        sizes = _exp2(octaves - rng.uniform(*octaves_below, count)) * magnitudes.mean(axis=0).max(axis=0)
         flicker = _flicker()[rng.integers(_FLICKER_VALUES - magnitudes.size) :][: magnitudes.size]
-        magnitudes = np.sqrt(magnitudes**2 + (flicker.reshape(magnitudes.shape) * sizes[:, None]) ** 2)
-    loudness = _log2(magnitudes.sum(axis=0) * loudness_of_sum) * OCTAVE
-    below = np.clip(loudness - _log2(magnitudes) * OCTAVE, 0, band_range)
-    return np.concatenate([below, np.clip(loudness, 0, np.iinfo(np.uint8).max)[None]])
+        noise = flicker.reshape(magnitudes.shape) * sizes[:, None]
+        return self._replace(magnitudes=np.sqrt(magnitudes**2 + noise**2))
+
+    def frames(self, band_range: int) -> Floats:
+        loudness = _log2(self.magnitudes.sum(axis=0) * self.loudness_of_sum) * OCTAVE
+        below = np.clip(loudness - _log2(self.magnitudes) * OCTAVE, 0, band_range)
+        return np.concatenate([below, np.clip(loudness, 0, np.iinfo(np.uint8).max)[None]])
+
+
+def _slope(n_bands: int) -> Floats:
+    return np.linspace(-1, 1, n_bands)[:, None]
 
 
 def _colours(slope: Floats, count: int, rng: np.random.Generator) -> Floats:

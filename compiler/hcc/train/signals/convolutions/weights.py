@@ -47,6 +47,14 @@ def random_weights(size: Size, n_inputs: int, n_classes: int, rng: np.random.Gen
     )
 
 
+def delay_matrices(length: int, is_ring: bool = False) -> Any:
+    """Taps × time × time: each delays a sequence by one tap's age. In a ring, what leaves at the end comes back."""
+    ages = np.arange(length)[:, None] - np.arange(length)
+    if is_ring:
+        ages %= length
+    return np.stack([ages == BLOCK_TAPS - 1 - tap for tap in range(BLOCK_TAPS)]).astype(np.float32)
+
+
 def grid_steps(matrices: Any) -> Any:
     """One for each matrix."""
     return (matrices**2).mean(axis=(1, 2), keepdims=True) ** 0.5 / _STEPS_A_DEVIATION

@@ -1,0 +1,1 @@
+"""Train detectors: networks that find events in an unbroken stream."""

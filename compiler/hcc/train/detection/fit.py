@@ -1,0 +1,144 @@
+"""Fit a detector's candidates, and run them over the held-out streams."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from hcc.data.recordings.detector_rows import excerpt_of
+from hcc.data.recordings.laying import is_laid, laid_streams
+from hcc.decisions.false_alarms import DEFAULT_FALSE_ALARMS, HeldOutCurve
+from hcc.decisions.hearing import hear_all
+from hcc.ir.arrays import Floats
+from hcc.ir.candidates import Candidate
+from hcc.ir.detection import DETECTOR, Detector, Heard, Rest, block_activity
+from hcc.ir.layer import Grid, Layer
+from hcc.ir.listening import Stream
+from hcc.ir.model import Model, QuantizedModel
+from hcc.ir.peaks import TOP_SCORE, PeakPicker
+from hcc.ir.recordings import Recordings, RecordingSchema
+from hcc.ir.rows import Rows
+from hcc.passes.quantize import Quantizer, uniform_widths
+from hcc.stages.convolutions.pooling import RunningMeans
+from hcc.stages.event_scores import EventScores, best_leads
+from hcc.stages.stream.front_end import StreamFrontEnd
+from hcc.train.detection.batches import MEAN_SHIFT
+from hcc.train.detection.corpus import Corpus
+from hcc.train.detection.design import Design
+from hcc.train.detection.networks import trained_networks
+from hcc.train.jobs import Runner
+from hcc.train.signals.convolutions.export import exported_layers
+from hcc.train.signals.convolutions.weights import BITS, BLOCK_TAPS, Size, Weights
+
+NO_STORED_FEATURES = np.zeros((1, 1), dtype=np.float32)  # every candidate computes its own from recordings
+
+_SOUND_SIZES = (Size(24, 4), Size(40, 4), Size(64, 4))
+_SENSOR_SIZES = (Size(16, 3), Size(32, 3))
+_SOUND_STEPS = 6_000, 30_000  # for few events, and for many
+_SENSOR_STEPS = 3_000, 12_000
+_STEPS_AN_EVENT = 4
+_SHARE_FOR_TRAINING = 0.85  # of the time that is left under a limit
+_EVENTS_FOR_SCALES = 400
+_LEAST_TOP_LEAD = 6  # logits
+_PICKER = PeakPicker(patience=3, pause=5, hold=6)
+_LONGEST_PATIENCE = 0.5  # seconds
+_LARGEST_BLOCK = 1 << 14  # values
+_WEAKEST = 0.02  # the quantile of the events that must still wake the network with room to spare
+_ROOM_TO_SPARE = 4
+_LOST_TO_REST = 0.01  # of the hit rate
+
+
+class FittedDetector(NamedTuple):
+    members: tuple[Candidate, ...]
+    detector: Detector
+    calibration: Recordings
+    notes: tuple[str, ...]
+
+
+def fit_detector(
+    design: Design, held_out: Corpus, schema: RecordingSchema, class_weights: Floats, seed: int, runner: Runner
+) -> FittedDetector:
+    """The networks never see the held-out streams, so those set true thresholds for the very networks that ship."""
+    signal = design.signal
+    sizes = _SOUND_SIZES if signal.is_sound else _SENSOR_SIZES
+    steps = int(np.clip(_STEPS_AN_EVENT * len(design.owners), *(_SOUND_STEPS if signal.is_sound else _SENSOR_STEPS)))
+    networks = trained_networks(design, sizes, steps, class_weights, seed, runner.part(_SHARE_FOR_TRAINING))
+
+    takes = design.corpus.takes
+    some = laid_streams(takes[:: 1 + len(design.owners) // _EVENTS_FOR_SCALES], signal, seed)
+    calibration = excerpt_of(some, schema, signal)
+    models = [_exported(design, weights, calibration) for weights in networks]
+    quantizer = Quantizer(NO_STORED_FEATURES, models[-1], recordings=calibration)
+    quantized = [quantizer.quantize(model, uniform_widths(model, BITS)) for model in models]
+
+    streams = laid_streams(held_out.takes, signal, seed)
+    patience = int(np.clip(_LONGEST_PATIENCE * signal.hertz / signal.hop, 1, _PICKER.patience))
+    detector = Detector(
+        rest=_rest(design, some, sizes[-1]),
+        picker=replace(_PICKER, patience=patience),
+        held_out=tuple(replace(stream, samples=stream.samples[:, :0].copy()) for stream in streams),
+        weights=_stream_weights(streams),
+    )
+    runner.progress("Listening to held-out streams", 0, 2)
+    heard = _heard(design, detector.rest, quantized, streams)
+    runner.progress("Listening to held-out streams", 1, 2)
+    [unrested] = _heard(design, None, quantized[-1:], streams)
+    notes = []
+    if _hit_rate(design, detector, heard[-1]) < _hit_rate(design, detector, unrested) - _LOST_TO_REST:
+        notes.append("The detector never rests: some events are too faint or too gradual to wake it.")
+        detector = replace(detector, rest=None)
+        heard = [*_heard(design, None, quantized[:-1], streams), unrested]
+    runner.progress("Listening to held-out streams", 2, 2)
+    members = tuple(Candidate(model, DETECTOR, 0.0, heard=own) for model, own in zip(models, heard, strict=True))
+    return FittedDetector(members, detector, calibration, tuple(notes))
+
+
+def _exported(design: Design, weights: Weights, calibration: Recordings) -> Model:
+    """Its scores are scaled so that the surest answer on `calibration` is near the top."""
+    framing = design.framing
+    steps, last, unit = exported_layers(design, weights, [framing.frames(calibration.clips)])
+    width = last.n_inputs
+    no_columns = np.zeros(0, dtype=np.int64)
+    pooling = RunningMeans(framing.signal, no_columns, 1, np.zeros(width), np.full(width, 1 / unit), MEAN_SHIFT)
+    front_end = StreamFrontEnd(framing, steps, pooling)
+    _, leads = best_leads(last.scores(front_end.vectors(Rows(NO_STORED_FEATURES, recordings=calibration))))
+    gain = TOP_SCORE / max(float(leads.max()), _LEAST_TOP_LEAD)
+    assert last.grid
+    scaled = Layer(last.weights * gain, last.biases * gain, Grid(last.grid.bits, last.grid.step * gain))
+    return Model((*front_end.stages, EventScores(scaled)))
+
+
+def _rest(design: Design, streams: Sequence[Stream], size: Size) -> Rest:
+    """It stays awake for as long as the network remembers, and until a peak has had its answer."""
+    framing = design.framing
+    block = min(framing.period, _LARGEST_BLOCK // framing.signal.n_channels)
+    peaks = []
+    for stream in streams:
+        if stream.events:
+            activity = block_activity(framing.levels(stream.samples), block)
+            peaks += [activity[event.start // block : event.end // block + 1].max(initial=0) for event in stream.events]
+    hops = size.n_blocks * (BLOCK_TAPS - 1) + design.taps // design.stride + _PICKER.patience
+    return Rest(block, int(np.quantile(peaks, _WEAKEST)) // _ROOM_TO_SPARE, math.ceil(hops * design.hop / block))
+
+
+def _stream_weights(streams: Sequence[Stream]) -> Floats:
+    """Clips say nothing of how often events come, so their streams count for at most as long as all the others."""
+    lengths = np.array([len(stream.samples) for stream in streams])
+    of_clips = np.array([is_laid(stream) and bool(stream.events) for stream in streams])
+    share = lengths[~of_clips].sum() / max(lengths[of_clips].sum(), 1)
+    return np.where(of_clips, min(share, 1) or 1, 1.0)
+
+
+def _heard(
+    design: Design, rest: Rest | None, models: Sequence[QuantizedModel], streams: Sequence[Stream]
+) -> list[tuple[Heard, ...]]:
+    """By model, and then by stream."""
+    samples = [design.signal.typed(stream.samples) for stream in streams]
+    return list(zip(*hear_all(design.framing, rest, models, samples), strict=True))
+
+
+def _hit_rate(design: Design, detector: Detector, heard: Sequence[Heard]) -> float:
+    curve = HeldOutCurve(detector, heard, design.labels, design.signal.hertz)
+    return curve.score_at(curve.threshold_for(DEFAULT_FALSE_ALARMS) or TOP_SCORE).hit_rate or 0.0
