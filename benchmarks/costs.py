@@ -19,6 +19,7 @@ from hcc.costs.model import function_copies
 from hcc.targets import TARGETS
 from tests.measured_builds import (
     CONVOLUTION_SEEDS,
+    DETECTOR_SEEDS,
     FIRST_BEAM_SEED,
     FIRST_FOREST_SEED,
     FIRST_STREAM_SEED,
@@ -36,6 +37,7 @@ SEEDS += tuple(range(FIRST_BEAM_SEED, FIRST_BEAM_SEED + 100))
 SEEDS += tuple(NETWORK_SEEDS)
 SEEDS += tuple(CONVOLUTION_SEEDS)
 SEEDS += tuple(LEARNING_SEEDS)
+SEEDS += tuple(DETECTOR_SEEDS)
 BUILDS_A_FUNCTION, BUILDS_A_COMMON_FUNCTION = 12, 120  # a function is common if a fifth of the draws use it
 
 
@@ -49,6 +51,7 @@ def choose_builds(target, stale):
     varied = [f for f in uses if f in ("beam", "convolve", "blocks") or "missing" in f]
     wanted += Counter(dict.fromkeys(varied, BUILDS_A_COMMON_FUNCTION))
     wanted += Counter({f: BUILDS_A_FUNCTION for f in uses if f == "embed_row"})  # only tables show its parts' times
+    wanted += Counter({f: 3 * BUILDS_A_FUNCTION for f in uses if f == "end_hop"})  # it takes up the rest of a detector
     seeds = []
     for seed, functions in zip(SEEDS, used, strict=True):
         if functions & wanted.keys() or (seed in SMALL_SEEDS and any(map(stale, functions))):

@@ -13,8 +13,10 @@ from joblib import Parallel, delayed
 from hcc.errors import ParityError
 from hcc.targets import TARGETS
 from tests.differential import LANGUAGES, SANITIZERS, host_mismatches, target_mismatches
+from tests.measured_builds import measure_detector
 from tests.random_beams import random_beam_case
 from tests.random_builds import random_case
+from tests.random_detectors import random_detector_case
 from tests.random_learning import random_learning_case, run_lessons
 
 HOSTS = [
@@ -32,12 +34,14 @@ def draw(seed, tuned, most_weights):
 
 
 def run_one(seed, inputs):
-    """In every seventh round, each target also takes a sequence of lessons."""
+    """In every seventh round, each target also takes a sequence of lessons. In another, it runs a detector."""
     place = PLACES[seed % len(PLACES)]
     with TemporaryDirectory() as folder:
         try:
             if seed // len(PLACES) % 7 == 3 and not isinstance(place, tuple):
                 run_lessons(random_learning_case(seed // len(PLACES) + seed, place.kernel), place)
+            if seed // len(PLACES) % 7 == 5 and not isinstance(place, tuple):
+                measure_detector(random_detector_case(seed // len(PLACES) + seed, place.kernel), place)
             if isinstance(place, tuple):
                 case = draw(seed, TUNED[seed // len(PLACES) % len(TUNED)], 20_000)
                 return place[0], host_mismatches(case, Path(folder), *place, count=inputs, seed=seed)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from elftools.elf.elffile import ELFFile
 
+from hcc.check.listen import FUNCTIONS as LISTEN
 from hcc.costs.model import fixed_work, function_copies
 from hcc.device.emulate import run_on_target
 from hcc.device.emulate_stream import StreamFunctions, run_streams
@@ -20,6 +21,7 @@ from tests.models import random_rows
 from tests.random_beams import random_beam_case
 from tests.random_builds import forest_case, random_case
 from tests.random_convolutions import random_convolutional_case
+from tests.random_detectors import bursts, random_detector_case
 from tests.random_front_ends import expected_calls, random_recording, random_stream_case
 from tests.random_learning import lesson_rows, random_learning_case, run_lessons
 from tests.random_networks import random_network_case
@@ -30,6 +32,7 @@ FIRST_BEAM_SEED = 40_000
 NETWORK_SEEDS = range(60_000, 60_150)  # of imported networks over time
 CONVOLUTION_SEEDS = range(70_000, 70_100)
 LEARNING_SEEDS = range(80_000, 80_040)
+DETECTOR_SEEDS = range(90_000, 90_060)
 
 
 class Observation(NamedTuple):
@@ -39,6 +42,8 @@ class Observation(NamedTuple):
 
 
 def costed_case(seed, target):
+    if seed in DETECTOR_SEEDS:
+        return random_detector_case(seed, target.kernel)
     if seed in LEARNING_SEEDS:
         return random_learning_case(seed, target.kernel)
     if seed in CONVOLUTION_SEEDS:
@@ -58,6 +63,8 @@ def costed_case(seed, target):
 
 def measure(case, target):
     """Observations of "flash", "stack" and "time", and the "totals" of the three."""
+    if "detection" in case.extra_names:
+        return measure_detector(case, target)
     found = (measure_stream if isinstance(case.model.input, StreamFrontEnd) else measure_table)(case, target)
     return with_lessons(found, case, target) if "learning" in case.extra_names else found
 
@@ -151,12 +158,38 @@ def measure_stream(case, target):
     if "onsets" in case.extra_names:
         run = run_listener(case, target)
         time = max(time, run.instructions[0].max())
+    return _stream_observations(program, flash, run, time, times.max())
+
+
+def run_detector(case, target, streams):
+    """Its flash and its run, whose every answer and digest must be the reference's."""
+    with TemporaryDirectory() as folder:
+        source = case.write(folder)
+        image = link_without_libc(source, target, case, folder)
+        run = run_streams(source, case.name, target, image, LISTEN, streams)
+    for stream, *given in zip(streams, run.answers, run.digests, strict=True):
+        expected = case.extras["detection"].expected_calls(case.quantized, stream)
+        assert np.array_equal(given, expected[:2]), f"wrong answers on {target.name}"
+    return image.flash_bytes, run
+
+
+def measure_detector(case, target):
+    signal, rng = case.model.input.format, np.random.default_rng(0)
+    streams = [bursts(rng, signal, 5 if signal.hop > 100 else 40)]
+    if signal.hop <= 100:
+        streams.append(random_recording(rng, signal, 4 * signal.window, extreme=True))
+    flash, run = run_detector(case, target, streams)
+    time = max(np.concatenate(run.instructions).max(), run.reset_instructions)
+    return _stream_observations(case.program, flash, run, time, time)
+
+
+def _stream_observations(program, flash, run, time, longest_call):
     copies = function_copies(program)
     return {
         "flash": [Observation({(f, "flash"): count for f, count in copies.items()}, flash - program.table_bytes, 1)],
         "stack": [Observation({(f, "stack"): 1 for f in copies}, run.stack_bytes - program.array_bytes, 1)],
         "time": [Observation(dict(_counted(fixed_work(program))), time, 1 / time)],
-        "totals": (flash, run.stack_bytes + run.state_bytes, times.max()),
+        "totals": (flash, run.stack_bytes + run.state_bytes, longest_call),
     }
 
 

@@ -33,13 +33,10 @@ def random_framing(rng, timing, is_sound):
     return SampleFrames(signal, random_scale(rng, signal, NARROW_BITS))
 
 
-def random_convolutions(rng, timing=None, is_sound=False, gain=1.0, width=None):
-    """With a `gain` far above 1, activations saturate."""
-    framing = random_framing(rng, timing, is_sound)
-    signal = framing.signal
+def random_steps(rng, framing, is_sound, gain=1.0, width=None, most_stride=8):
     width = width or int(rng.choice([16, 24, 40, 48, rng.integers(3, 50)]))
     n_blocks, block_taps = int(rng.integers(1, 5)), int(rng.choice([7, 7, 7, rng.integers(2, 9)]))
-    stride = int(rng.integers(1, 3 if is_sound else 9))
+    stride = int(rng.integers(1, 3 if is_sound else most_stride + 1))
     taps = stride + int(rng.choice([0, 1, stride]))
     n_inputs = taps * framing.n_outputs
 
@@ -48,7 +45,15 @@ def random_convolutions(rng, timing=None, is_sound=False, gain=1.0, width=None):
 
     first = StridedConvolution(layer(width, n_inputs, gain * (20 if is_sound else 1)), taps, stride)
     depthwise = rng.normal(0, block_taps**-0.5, (n_blocks, width, block_taps))
-    blocks = SeparableBlocks(layer(n_blocks * width, width, gain * 0.3), depthwise)
+    return first, SeparableBlocks(layer(n_blocks * width, width, gain * 0.3), depthwise)
+
+
+def random_convolutions(rng, timing=None, is_sound=False, gain=1.0, width=None):
+    """With a `gain` far above 1, activations saturate."""
+    framing = random_framing(rng, timing, is_sound)
+    signal = framing.signal
+    first, blocks = random_steps(rng, framing, is_sound, gain, width)
+    width, stride = first.n_outputs, first.stride
     shared = signal, np.zeros(0, dtype=np.int64), 1, np.zeros(width), np.full(width, 1 / 1000)
     pooling = EventMaxima(*shared)
     if signal.window:

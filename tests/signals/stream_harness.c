@@ -9,6 +9,12 @@ static void observe(int32_t score) { digest += (uint32_t)score; }
 #define M_OBSERVE(score) observe(score)
 #include "m.c"
 
+#ifdef M_THRESHOLD /* a detector */
+#define m_stream_t m_listener_t
+#define m_reset m_listen_reset
+#define m_push m_listen
+#endif
+
 static void report(int answer)
 {
     const uint32_t words[2] = {(uint32_t)answer, digest};

@@ -34,8 +34,8 @@ _PROTOTYPES = """\
 /* Call it once, before the first sample. A listener then runs for as long as you like. */
 void hcc_listen_reset(hcc_listener_t *listener);
 
-/* Takes one sample: HCC_N_CHANNELS values, in the recordings' units. Returns a class once for each event, and otherwise
- * HCC_PENDING. */
+/* Takes one sample: HCC_N_CHANNELS values, in the recordings' units. Returns a class once for each
+ * event, and otherwise HCC_PENDING. */
 int hcc_listen(hcc_listener_t *listener, const hcc_sample_t *sample);
 
 /* Of the latest answer, from 0 to 100. It ranks answers, and is no probability. */

@@ -20,8 +20,13 @@ DEFAULT_FALSE_ALARMS = 10.0  # an hour
 ENOUGH_ALARMS = 5  # that the held-out hours should hold at the wanted rate, for that rate to rest on more than the fit
 
 _TAIL_ALARMS = 30
-_PRIOR_SCALE = 10  # of the tail, in points of score. It counts as one more alarm, so that none at all still give a rate
-_FREE_SHARE = 0.5  # of the weakest hit's score: a threshold so low costs no hit, and stops some unforeseen alarms
+# The fit counts so many more alarms, of this mean score, than were seen. With none seen, the rate is then about its
+# upper 95% bound (the rule of three), and not zero.
+_PRIOR_ALARMS = 3
+_PRIOR_SCALE = 12
+# A threshold of half the weak hits' score costs next to no hit, and stops alarms that the held-out streams lack.
+_WEAK_HITS = 0.05
+_FREE_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -59,9 +64,9 @@ class HeldOutCurve:
         found = 1 + bisect_left(thresholds, True, key=lambda threshold: self.rate_at(threshold) <= wanted)
         if found > TOP_SCORE:
             return None
-        hits = self.score_at(found).was_hit.sum()
-        weakest = found + bisect_left(thresholds[found:], True, key=lambda t: self.score_at(t).was_hit.sum() < hits)
-        raised = max(found, int(_FREE_SHARE * weakest))
+        hits = (1 - _WEAK_HITS) * self.score_at(1).was_hit.sum()
+        weak = bisect_left(thresholds, True, key=lambda threshold: self.score_at(threshold).was_hit.sum() < hits)
+        raised = max(found, int(_FREE_SHARE * weak))
         return raised if self.rate_at(raised) <= wanted else found
 
     def _score_at(self, threshold: int) -> EventScore:
@@ -78,5 +83,5 @@ class HeldOutCurve:
         alarms = self.score_at(start).false_alarms
         weights = self._detector.weights[[alarm.stream for alarm in alarms]]
         excesses = np.array([(alarm.answer.score or 0) + 0.5 - start for alarm in alarms])
-        count = float(weights.sum()) + 1
-        return Tail(start, count / self.hours, (float(weights @ excesses) + _PRIOR_SCALE) / count)
+        count = float(weights.sum()) + _PRIOR_ALARMS
+        return Tail(start, count / self.hours, (float(weights @ excesses) + _PRIOR_ALARMS * _PRIOR_SCALE) / count)

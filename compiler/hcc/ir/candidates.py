@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from hcc.errors import counted
 from hcc.ir.arrays import Floats, Ints
 from hcc.ir.confidence import HeldOutAnswers, standard_error
-from hcc.ir.confidence import HeldOutAnswers, standard_error, with_poor_confidence
 from hcc.ir.detection import Detector, Heard
 from hcc.ir.input_format import InputFormat
 from hcc.ir.input_range import InputRange
@@ -147,7 +146,7 @@ class Candidates:
     @property
     def few_examples_warning(self) -> str | None:
         """For a model that was trained on recordings, whose validation rests on few answers."""
-        if self.has_one_class:
+        if self.has_one_class or self.detector:
             return None
         if self.recordings is None or self.method == "imported" or not 0 < self.scored_rows < _ENOUGH_ANSWERS:
             return None

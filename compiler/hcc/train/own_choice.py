@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 from hcc.costs.model import Cost
+from hcc.ir.arrays import Ints
 from hcc.ir.candidates import Candidate, Candidates
 from hcc.ir.kernels import kernels_for
 from hcc.passes.displacement import Noise, is_displaced_by
@@ -18,11 +19,16 @@ _TARGET = TARGETS["cortex-m0plus"]
 
 def with_own_choice(candidates: Candidates) -> Candidates:
     """Marks the candidates that are displaced, down to the most accurate that is not. It also gives confidence."""
-    rows = candidates.validation
-    assert rows is not None
+    rows = candidates.validation  # a detector has none, and its candidates' held-out answers are enough
     assert candidates.calibration is not None
-    classes = cache(lambda candidate: run_float(candidate.model, rows).classes)
-    noise = Noise(candidates, classes, rows.classes(candidates.labels), with_confidence=True)
+
+    @cache
+    def classes(candidate: Candidate) -> Ints:
+        assert rows is not None
+        return run_float(candidate.model, rows).classes
+
+    truth = None if rows is None else rows.classes(candidates.labels)
+    noise = Noise(candidates, classes, truth, with_confidence=rows is not None)
     quantizer = Quantizer(candidates.calibration, candidates.best.model, recordings=candidates.recordings)
     labels = labels_code(candidates.labels)
 

@@ -42,8 +42,8 @@ static HCC_INLINE void hcc_block_frame(hcc_stream_t *stream, int16_t *frame)
         const uint32_t motion = (uint32_t)hcc_log2(stream->motion[channel] + 1);
         frame[channel] = (int16_t)hcc_clamp(sum, -HCC_ACTIVATION_LIMIT, HCC_ACTIVATION_LIMIT);
         frame[HCC_N_CHANNELS + channel] = (int16_t)(motion / (HCC_LOG_ONE / HCC_MOTION_OCTAVE));
-        stream->sums[channel] = 0;
-        stream->motion[channel] = 0;
     }
+    hcc_clear(stream->sums, sizeof stream->sums);
+    hcc_clear(stream->motion, sizeof stream->motion);
     stream->summed = 0;
 }
