@@ -155,6 +155,7 @@ def read_recording_data(
         resample=None if options.resample is None else parse_rate(str(options.resample), "--resample"),
         channels=options.channels,
         events=options.events or options.detect,
+        detects=options.detect,
         drop_missing=options.drop_missing,
         progress=progress,
     )

@@ -65,7 +65,7 @@ class HeldOutCurve:
         if found > TOP_SCORE:
             return None
         hits = (1 - _WEAK_HITS) * self.score_at(1).was_hit.sum()
-        weak = bisect_left(thresholds, True, key=lambda threshold: self.score_at(threshold).was_hit.sum() < hits)
+        weak = bisect_left(thresholds, True, key=lambda threshold: self.score_at(threshold).was_hit.sum() <= hits)
         raised = max(found, int(_FREE_SHARE * weak))
         return raised if self.rate_at(raised) <= wanted else found
 

@@ -55,14 +55,15 @@ static HCC_INLINE int hcc_is_awake(hcc_listener_t *listener, const hcc_sample_t 
 {
     const int is_awake = listener->awake != 0;
     hcc_level_t levels[HCC_N_CHANNELS];
+    volatile int32_t *const previous = listener->previous; /* volatile, or the compiler calls memcpy */
     hcc_levels(sample, levels);
     for (unsigned channel = 0; channel < HCC_N_CHANNELS; channel++) {
-        uint32_t change = hcc_magnitude(levels[channel] - listener->previous[channel]);
+        uint32_t change = hcc_magnitude(levels[channel] - previous[channel]);
 #if HCC_HAS_WIDE_LEVELS
         change = change < HCC_LARGEST_CHANGE ? change : HCC_LARGEST_CHANGE;
 #endif
         listener->activity += change;
-        listener->previous[channel] = levels[channel];
+        previous[channel] = levels[channel];
     }
     if (++listener->filled == HCC_REST_BLOCK) {
         hcc_end_block(listener);

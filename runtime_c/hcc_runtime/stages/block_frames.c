@@ -16,10 +16,11 @@ extern const uint8_t hcc_sum_shifts[], hcc_is_relative[];
 
 static HCC_INLINE void hcc_sum_levels(hcc_stream_t *stream, const hcc_level_t *levels)
 {
+    volatile int32_t *const previous = stream->previous; /* volatile, or the compiler calls memcpy */
     for (unsigned channel = 0; channel < HCC_N_CHANNELS; channel++) {
         const int32_t level = levels[channel];
-        const int32_t change = stream->has_previous ? level - stream->previous[channel] : 0;
-        stream->previous[channel] = level;
+        const int32_t change = stream->has_previous ? level - previous[channel] : 0;
+        previous[channel] = level;
         stream->sums[channel] += HCC_READ(hcc_is_relative[channel]) ? change : level;
         stream->motion[channel] += hcc_magnitude(change);
     }

@@ -25,7 +25,7 @@ def read_streams(source: Any, like: Schema, signal: DetectorFormat, background: 
     schema = like.recording_schema
     assert schema
     known = (*like.labels, *schema.background_labels)
-    options = ReadOptions(events=True, like=schema, known_labels=known, **asked)
+    options = ReadOptions(events=True, detects=True, like=schema, known_labels=known, **asked)
     parts = []
     takes = []
     if source is not None:

@@ -40,7 +40,7 @@ def by_file(entries: Iterable[Entry]) -> Index:
 def index_by_names(files: Sequence[DataFile], options: ReadOptions, warnings: list[str]) -> list[Entry]:
     """Labels from the names of files or folders, and the parts from folders named for them."""
     if options.is_background:
-        return [Entry(file, None) for file in files]
+        return [Entry(file, None, is_guess=True) for file in files]
     parts = _parts_of_series(files) or parts_by_folder(files, warnings)
     pattern = NamePattern("--label-pattern", options.label_pattern) if options.label_pattern else None
     entries: list[Entry] = []

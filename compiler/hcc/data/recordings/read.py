@@ -86,10 +86,11 @@ def read_for_model(paths: Sequence[DataPath], options: ReadOptions, *, part: str
 
 def read_background(paths: Sequence[DataPath], options: ReadOptions) -> Recordings:
     """Recordings with no event, for a detector. No name of a folder or file says anything."""
-    options = replace(_as_in_training(options), labels=None, label_pattern=None, events=False, is_background=True)
+    options = replace(_as_in_training(options), labels=None, label_pattern=None, events=False)
+    options = replace(options, is_background=True, ignore_labels=True)
     reader = _Reader(paths, options)
     recordings = [recording for part in reader.read().values() for recording in part]
-    return combine(recordings, replace(options, ignore_labels=True), reader.remarks)
+    return combine(recordings, options, reader.remarks)
 
 
 def _as_in_training(options: ReadOptions) -> ReadOptions:
@@ -196,6 +197,11 @@ class _Reader:
             by_part[entry.part or TRAINING].append(replace(span, group=self._group(recording, entry)))
         if not by_part:
             self._left_out["no label"].append(recording.name)
+        if len(by_part) > 1 and options.detects:
+            raise InputError(
+                f"{recording.name} has spans in several parts, and a detector takes all outside a part's spans for "
+                "background. Put each recording in one part, or cut it in two files."
+            )
         for part, spans in by_part.items():
             own = replace(recording, spans=spans, seconds=None)
             if options.resample:

@@ -55,6 +55,7 @@ class ReadOptions(ColumnOptions):
     like: RecordingSchema | None = None  # given for all but training recordings
     known_labels: tuple[str, ...] = ()
     ignore_labels: bool = False
+    detects: bool = False  # so all between the spans counts too
     is_background: bool = False  # so names give no labels and no parts
     progress: Progress = silent
 

@@ -36,13 +36,15 @@ NO_STORED_FEATURES = np.zeros((1, 1), dtype=np.float32)  # every candidate compu
 
 _SOUND_SIZES = (Size(24, 4), Size(40, 4), Size(64, 4))
 _SENSOR_SIZES = (Size(16, 3), Size(32, 3))
-_SOUND_STEPS = 6_000, 30_000  # for few events, and for many
+_SOUND_STEPS = 6_000, 30_000  # for a small corpus, and for a large one
 _SENSOR_STEPS = 3_000, 12_000
-_STEPS_AN_EVENT = 4
 _SHARE_FOR_TRAINING = 0.85  # of the time that is left under a limit
 _EVENTS_FOR_SCALES = 400
 _LEAST_TOP_LEAD = 6  # logits
-_PICKER = PeakPicker(patience=3, pause=5, hold=6)
+_PATIENCE = 3  # hops
+_HOLDS = 1, 6  # the shortest and the longest
+_QUICKEST_REPEATS = 0.05  # the quantile of the times between two events of a class
+_CLIP_REPEATS = 1.6  # in median events, where clips show no such times
 _LONGEST_PATIENCE = 0.5  # seconds
 _LARGEST_BLOCK = 1 << 14  # values
 _WEAKEST = 0.02  # the quantile of the events that must still wake the network with room to spare
@@ -63,7 +65,8 @@ def fit_detector(
     """The networks never see the held-out streams, so those set true thresholds for the very networks that ship."""
     signal = design.signal
     sizes = _SOUND_SIZES if signal.is_sound else _SENSOR_SIZES
-    steps = int(np.clip(_STEPS_AN_EVENT * len(design.owners), *(_SOUND_STEPS if signal.is_sound else _SENSOR_STEPS)))
+    corpus_length = len(design.frames.values) / max(np.median(design.events.lengths), 1)  # in median events
+    steps = int(np.clip(corpus_length, *(_SOUND_STEPS if signal.is_sound else _SENSOR_STEPS)))
     networks = trained_networks(design, sizes, steps, class_weights, seed, runner.part(_SHARE_FOR_TRAINING))
 
     takes = design.corpus.takes
@@ -74,10 +77,9 @@ def fit_detector(
     quantized = [quantizer.quantize(model, uniform_widths(model, BITS)) for model in models]
 
     streams = laid_streams(held_out.takes, signal, seed)
-    patience = int(np.clip(_LONGEST_PATIENCE * signal.hertz / signal.hop, 1, _PICKER.patience))
     detector = Detector(
         rest=_rest(design, some, sizes[-1]),
-        picker=replace(_PICKER, patience=patience),
+        picker=_picker(design),
         held_out=tuple(replace(stream, samples=stream.samples[:, :0].copy()) for stream in streams),
         weights=_stream_weights(streams),
     )
@@ -110,6 +112,21 @@ def _exported(design: Design, weights: Weights, calibration: Recordings) -> Mode
     return Model((*front_end.stages, EventScores(scaled)))
 
 
+def _picker(design: Design) -> PeakPicker:
+    """A long hold keeps one event from giving two answers. It must be over before the class comes again."""
+    events = design.events
+    typical = float(np.median(events.lengths))
+    is_repeat = (np.diff(design.owners) == 0) & (np.diff(design.classes) == 0)
+    periods = np.diff(events.ends)[is_repeat]
+    period = float(np.quantile(periods, _QUICKEST_REPEATS)) if len(periods) else np.inf
+    if any(take.is_event for take in design.corpus.takes):
+        period = min(period, _CLIP_REPEATS * typical)
+    dip = (period - typical / 2) / design.stride - _PATIENCE  # hops between the two peaks' slopes
+    hold = int(np.clip(dip, *_HOLDS))
+    patience = int(np.clip(_LONGEST_PATIENCE * design.signal.hertz / design.hop, 1, _PATIENCE))
+    return PeakPicker(patience, pause=min(hold, _PATIENCE), hold=hold)
+
+
 def _rest(design: Design, streams: Sequence[Stream], size: Size) -> Rest:
     """It stays awake for as long as the network remembers, and until a peak has had its answer."""
     framing = design.framing
@@ -119,7 +136,7 @@ def _rest(design: Design, streams: Sequence[Stream], size: Size) -> Rest:
         if stream.events:
             activity = block_activity(framing.levels(stream.samples), block)
             peaks += [activity[event.start // block : event.end // block + 1].max(initial=0) for event in stream.events]
-    hops = size.n_blocks * (BLOCK_TAPS - 1) + design.taps // design.stride + _PICKER.patience
+    hops = size.n_blocks * (BLOCK_TAPS - 1) + design.taps // design.stride + _PATIENCE
     return Rest(block, int(np.quantile(peaks, _WEAKEST)) // _ROOM_TO_SPARE, math.ceil(hops * design.hop / block))
 
 

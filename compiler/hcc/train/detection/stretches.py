@@ -22,6 +22,7 @@ _LONGER = 0.8  # the quantile of the events' lengths that a stretch has room for
 _PACE = 0.1  # a deviation of its logarithm
 _BACKGROUND_PACE = 0.2
 _WITH_NEIGHBOUR = 0.3
+_REPEATED = 0.25  # the share of neighbours that are the same piece again
 _LARGEST_GAP = 1.2  # to a neighbour, in median events
 _CUT_OUT = 0.3  # the share of pieces of long background that are as short as an event, and stand alone like one
 _REVERSED = 0.25  # the share of the background that plays backwards
@@ -90,7 +91,8 @@ class Splicer:
         sources = _played(pieces, places, paces)
 
         is_event = rng.random(count) < 0.5
-        neighbours = self._pieces.take(np.where(is_event, self._events(count), self._hard_background(count)))
+        chosen = np.where(is_event, self._events(count), self._hard_background(count))
+        neighbours = self._pieces.take(np.where(rng.random(count) < _REPEATED, main, chosen))
         halves = pieces.core.lengths / np.abs(paces) / 2, np.minimum(neighbours.core.lengths, 2 * self.typical) / 2
         gaps = rng.uniform(0, _LARGEST_GAP * self.typical, count)
         sides = rng.choice([-1, 1], count)

@@ -1,7 +1,8 @@
 """What a detector must say at each hop of a stretch, and what it may say.
 
 It must give an event's class for half the event's length, until a short wait after its end. It may give that class
-from the event's start until a little later still. Anywhere else it must give the background.
+from the event's start until a little later still. Anywhere else it must give the background, and so also between two
+events of one class, which could not be counted otherwise.
 """
 
 from dataclasses import dataclass
@@ -10,13 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hcc.ir.arrays import Floats, Ints
+from hcc.ir.arrays import Bools, Floats, Ints
 from hcc.train.detection.design import Design
 
 _NO_EVENT = -1
 _LONGEST_WAIT = 0.4  # seconds; what follows an event tells it from the start of something else
 _WAIT = 1  # of the median event
 _LINGERING = 6  # hops
+_REPEATED = 8  # hops
 _SEEN = 0.75  # the share of an event's past that must be in the stretch, for its class to be required
 _AMPLY_SEEN = 16  # hops
 
@@ -57,9 +59,16 @@ class Labeller:
         ages = hops - hops.T
         if is_ring:
             ages %= len(frames)
-        required = (ages == self.wait).astype(np.float32) @ (present * is_due)
-        allowed = ((ages >= 0) & (ages <= self.wait + _LINGERING)).astype(np.float32) @ present
-        return Targets(required, np.minimum(allowed, 1))
+
+        def within(first: int, last: int, marks: Floats, backwards: bool = False) -> Bools:
+            """Whether a mark lies so many hops before, or after."""
+            band = ((ages >= first) & (ages <= last)).astype(np.float32)
+            return np.asarray((band.T if backwards else band) @ marks.astype(np.float32) > 0)
+
+        required = within(self.wait, self.wait, present * is_due).astype(np.float32)
+        is_between = within(1, _REPEATED, required) & within(1, _REPEATED, required, backwards=True)
+        allowed = within(0, self.wait + _LINGERING, present) & ~(is_between & (required == 0))
+        return Targets(required, allowed.astype(np.float32))
 
     @cached_property
     def _event_of_frame(self) -> Ints:
