@@ -20,32 +20,34 @@ SIGNATURES = {
     "AutoClassifier": f"teacher * time_limit taxonomy {SHARED_SETTINGS}",
     "BHCDClassifier": f"lam * method time_limit {SHARED_SETTINGS}",
     "ERHCClassifier": f"taxonomy lam * method time_limit {SHARED_SETTINGS}",
+    "EventDetector": "rate * background_label time_limit class_weight random_state verbose",
     "SignalClassifier": "window hop * rate classifier teacher time_limit class_weight random_state n_jobs verbose "
     "mounting",
-    "assert_parity": "source test * min_agreement target test_labels",
+    "assert_parity": "source test * min_agreement target test_labels test_background",
     "check_data": "data * report",
     "compile_model": "model * budget ram max_classifiers max_instructions lam bits min_agreement target data test "
     "name extras no_labels sure format report min_accuracy fill clock max_time class_order known beam missing "
-    "hop rate spare_classes labels test_labels label_pattern keep",
+    "hop rate spare_classes labels test_labels label_pattern keep false_alarms test_background",
     "load_model": "path * trust",
-    "save_model": "model path * test keep_rows",
+    "save_model": "model path * test test_background keep_rows",
 }
 STATUSES = {"HccError": 2, "InputError": 2, "ToolError": 2, "ParityError": 1, "NoFitError": 3}
 FLAGS = {
     "train": "-o --output --method --label --taxonomy --test --validation --group --drop --drop-missing "
     "--class-weight --time-limit --teacher --trust --no-rows --seed --jobs --json "
     "--window --hop --events --rate --group-pattern --labels --test-labels --keep --fill "
-    "--label-pattern --channels --resample --mounting",
+    "--label-pattern --channels --resample --mounting --detect --background --background-label --test-background",
     "compile": "--budget --ram --max-classifiers --max-instructions --min-agreement --lambda --bits --target --data "
     "--labels --test-labels --label-pattern --keep "
     "--test -o --output --name --with --sure --no-labels --format --report --label --drop-missing --trust --json "
     "--min-accuracy --drop --fill --dump-ir --clock --max-time --class-order --known --beam --missing --hop --rate "
-    "--spare-classes",
+    "--spare-classes --false-alarms --test-background",
     "inspect": "--target --budget --data --class-order --missing --trust --json --hop --rate",
     "verify": "--test --test-labels --target --board --port --baud --rows --min-agreement --drop-missing --json "
-    "--min-accuracy",
+    "--min-accuracy --test-background",
     "data": "--report --json --label --labels --label-pattern --test --test-labels --validation --group --drop --keep "
-    "--drop-missing --fill --window --hop --events --rate --group-pattern --channels --resample",
+    "--drop-missing --fill --window --hop --events --rate --group-pattern --channels --resample "
+    "--detect --background --background-label --test-background",
     "predict": "--trust --csv --hop --rate",
     "flash": "--board --port --dry-run",
     "targets": "--json",
@@ -101,6 +103,7 @@ def test_python():
     for estimator in hcc.AutoClassifier, hcc.BHCDClassifier, hcc.ERHCClassifier:
         assert parameters(estimator.fit) == "self X y * groups validation"
         assert parameters(estimator.predict_confidence) == "self X *"
+    assert parameters(hcc.EventDetector.fit) == "self recordings y groups * background validation channel_names"
 
 
 def test_bindings():
