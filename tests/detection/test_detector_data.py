@@ -115,6 +115,21 @@ def test_one_word_from_folders_of_sound(untrained, tmp_path, run_hcc):
 
 
 @pytest.mark.parametrize(
+    ("names", "options", "classes"),
+    [
+        ([f"{person}_{n}" for person in ("anna", "bo") for n in range(6)], {"group_pattern": "^[^_]+"}, {"wake": 12}),
+        ([f"{letter}{letter}" for letter in "abcdefghijkl"], {}, {"wake": 12}),
+        ([f"{word}_{n}" for word in ("on", "off") for n in range(6)], {}, {"on": 6, "off": 6}),
+    ],
+)
+def test_the_one_folder_of_a_wake_word_names_it(names, options, classes, tmp_path):
+    (tmp_path / "wake").mkdir()
+    for number, name in enumerate(names):
+        soundfile.write(tmp_path / "wake" / f"{name}.wav", beep(np.random.default_rng(number), 1), 8000)
+    assert hcc.check_data(tmp_path / "wake", detect=True, **options)["classes"] == classes
+
+
+@pytest.mark.parametrize(
     ("options", "words"),
     [
         (("--detect", "--rate", RATE), "There is no background"),

@@ -1,16 +1,18 @@
 """The index says what each file holds. A layout, which is a way to keep recordings, is a function that fills it."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from hcc.data.file_names import NamePattern, labels_from_names
-from hcc.data.folders import DataFile
+from hcc.data.folders import DataFile, without_archive_suffix
 from hcc.data.parts import PARTS, TRAINING, part_named, parts_by_folder
 from hcc.data.recordings.recording import ReadOptions
 
 _SERIES_SUFFIXES = ".ts", ".arff"
+_MANY_NAMES = 8
+_FEW_CLIPS = 5
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ def index_by_names(files: Sequence[DataFile], options: ReadOptions, warnings: li
         own = [file for file in parts if parts[file] == part]
         known = options.known_labels or {entry.label or "" for entry in entries}
         labels = labels_from_names([without_export_id(file) for file in own], known)
+        if options.detects and not known and _is_one_kind_of_event(own, labels, options):
+            labels = (without_archive_suffix(own[0].path_parts[-2]),) * len(own)
         for file, label in zip(own, labels, strict=True):
             entry = Entry(file, label, part=part, is_guess=True)
             if pattern:
@@ -58,6 +62,18 @@ def index_by_names(files: Sequence[DataFile], options: ReadOptions, warnings: li
     if len(entries) == 1 and entries[0].is_guess and entries[0].label not in options.known_labels:
         return [replace(entries[0], label=None)]
     return entries
+
+
+def _is_one_kind_of_event(files: Sequence[DataFile], by_name: Sequence[str], options: ReadOptions) -> bool:
+    """A wake word's clips lie in one folder, and their names tell who spoke, or nothing at all."""
+    counts = Counter(by_name)
+    if len(counts) < 2 or len({file.name.parent for file in files}) > 1:
+        return False
+    if options.group_pattern:
+        pattern = NamePattern("--group-pattern", options.group_pattern)
+        if all(pattern.find(file) == label for file, label in zip(files, by_name, strict=True)):
+            return True
+    return len(counts) >= _MANY_NAMES and 2 * sum(count < _FEW_CLIPS for count in counts.values()) > len(counts)
 
 
 def _parts_of_series(files: Sequence[DataFile]) -> dict[DataFile, str]:
