@@ -1,5 +1,8 @@
 """What a detector is trained on, what is held out, and what is refused."""
 
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import pytest
 import soundfile
@@ -16,6 +19,7 @@ from hcc.train.detection.batches import Batcher
 from hcc.train.detection.corpus import Corpus
 from hcc.train.detection.design import Design
 from hcc.train.detection.stretches import Splicer
+from hcc_bindings.stream import CompiledStream
 from tests.detection.conftest import RATE, session, write_session
 from tests.support import needs
 
@@ -93,7 +97,7 @@ def test_the_tail_predicts_rates_that_the_held_out_hour_cannot_show(wanted):
     assert max(rates) < 3 * wanted
 
 
-@needs("cc")
+@needs("g++")
 def test_one_word_from_folders_of_sound(untrained, tmp_path, run_hcc):
     rng = np.random.default_rng(0)
     files = {f"clips/{kind}/p{n}_0.wav": beep(rng, pitch) for n in range(10) for kind, pitch in (("wake", 1), ("x", 2))}
@@ -108,10 +112,21 @@ def test_one_word_from_folders_of_sound(untrained, tmp_path, run_hcc):
     trained = run_hcc("train", tmp_path / "clips", "--detect", *options, "--json").json
     assert (trained["classes"], trained["events"]) == (1, 2)
     assert str(tmp_path).encode() not in model.read_bytes()
-    compiled = run_hcc(
-        "compile", model, "--target", "host", "--test-background", tmp_path / "room", "-o", tmp_path, "--json"
-    )
-    assert (compiled.json["bit_exact"], compiled.json["hours"]) == (True, pytest.approx(18 / 3600))
+    options = "--target", "host", "--test-background", tmp_path / "room", "--format", "arduino", "--json"
+    compiled = run_hcc("compile", model, *options).json
+    assert (compiled["bit_exact"], compiled["hours"]) == (True, pytest.approx(18 / 3600))
+    assert_the_microphone_sketch_listens(tmp_path / "m", np.concatenate([beep(rng, n / 3) for n in range(1, 9)]))
+
+
+def assert_the_microphone_sketch_listens(library, samples):
+    """With stand-ins for Arduino, a microphone at twice the rate, and a typed threshold of 1."""
+    sketch = library / "examples/Microphone/Microphone.ino"
+    includes = f"-I{Path(__file__).parent / 'arduino'}", f"-I{library / 'src'}"
+    command = "g++", "-Wall", "-Wextra", "-Werror", *includes, "-x", "c++", sketch, library / "src/m.c", "-o", "sketch"
+    subprocess.run(command, check=True)
+    printed = subprocess.run("./sketch", input=np.repeat(samples, 2).tobytes(), capture_output=True, check=True).stdout
+    expected = [f"{score} wake" for _, _, score in CompiledStream.from_file(library / "src/m.c").events(samples, 1)]
+    assert printed.decode().splitlines() == expected != []
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,11 @@ from pathlib import Path
 
 from hcc.backends.projects import ISO_C_HEADERS, render
 from hcc.ir.candidates import Candidates
+from hcc.ir.detection import DetectorFormat
+from hcc.ir.input_format import InputFormat
 from hcc.saved.record import Record
+
+_PDM_RATE = 16_000  # Hz; Arduino's PDM library has it on every board
 
 
 def library_files(record: Record, source: str, header: str, candidates: Candidates) -> dict[str, str]:
@@ -18,6 +22,8 @@ def library_files(record: Record, source: str, header: str, candidates: Candidat
     sketches = {example: render(f"arduino/{example}.ino", name, teaches=False, **context)}
     if "learn" in functions:
         sketches["Teach"] = render(f"arduino/{example}.ino", name, teaches=True, **context)
+    if _suits_a_pdm_microphone(candidates.input_format):
+        sketches["Microphone"] = render("arduino/Microphone.ino", name, microphone_rate=_PDM_RATE)
     check = _check_files(name, functions, "SerialCheck", in_library=True)
     files = {
         "library.properties": render("arduino/library.properties", name, inputs=candidates.input_format),
@@ -46,6 +52,12 @@ def check_sketch(record: Record, source: bytes, folder: str) -> dict[Path, bytes
 
 def _functions(record: Record) -> list[str]:
     return [symbol.removeprefix(f"{record.name}_") for symbol in record.public_symbols]
+
+
+def _suits_a_pdm_microphone(form: InputFormat) -> bool:
+    if not isinstance(form, DetectorFormat):
+        return False
+    return form.is_sound and (form.n_channels, form.sample_type, _PDM_RATE % form.hertz) == (1, "int16", 0)
 
 
 def _takes_samples(functions: list[str]) -> bool:
