@@ -15,6 +15,7 @@ from hcc.device.emulate import run_on_target
 from hcc.device.emulate_stream import StreamFunctions, run_streams
 from hcc.device.link import link_alone
 from hcc.reference.integer import run_integer
+from hcc.stages.forest.coded import CodedForest
 from hcc.stages.stream.front_end import StreamFrontEnd
 from hcc_bindings.stream import PENDING
 from tests.models import random_rows
@@ -25,6 +26,7 @@ from tests.random_detectors import bursts, random_detector_case
 from tests.random_front_ends import expected_calls, random_recording, random_stream_case
 from tests.random_learning import lesson_rows, random_learning_case, run_lessons
 from tests.random_networks import random_network_case
+from tests.random_tree_code import rows_to_leaves, tree_code_case
 
 FIRST_STREAM_SEED = 100_000
 FIRST_FOREST_SEED = 50_000
@@ -33,6 +35,7 @@ NETWORK_SEEDS = range(60_000, 60_150)  # of imported networks over time
 CONVOLUTION_SEEDS = range(70_000, 70_100)
 LEARNING_SEEDS = range(80_000, 80_040)
 DETECTOR_SEEDS = range(90_000, 90_060)
+TREE_CODE_SEEDS = range(55_000, 55_120)
 
 
 class Observation(NamedTuple):
@@ -46,6 +49,8 @@ def costed_case(seed, target):
         return random_detector_case(seed, target.kernel)
     if seed in LEARNING_SEEDS:
         return random_learning_case(seed, target.kernel)
+    if seed in TREE_CODE_SEEDS:
+        return tree_code_case(seed, alike=True)
     if seed in CONVOLUTION_SEEDS:
         return random_convolutional_case(seed, target.kernel)
     if seed in NETWORK_SEEDS:
@@ -109,12 +114,23 @@ def measure_table(case, target):
     slowest = {}
     for work, time in zip(work_by_row(program, outcome), run.instructions.tolist(), strict=True):
         slowest[work] = max(time, slowest.get(work, 0))
+    times = [Observation(dict(work), time, weight / time / len(slowest)) for work, time in slowest.items()]
     return {
         "flash": [Observation(counts, sizes[symbol], weight) for symbol, counts in by_symbol.items()],
         "stack": [Observation({(f, "stack"): 1 for f in copies}, run.stack_bytes - program.array_bytes, weight)],
-        "time": [Observation(dict(work), time, weight / time / len(slowest)) for work, time in slowest.items()],
+        "time": times + times_by_stage(program, run),
         "totals": (run.flash_bytes, run.stack_bytes, max(slowest.values())),
     }
+
+
+def times_by_stage(program, run):
+    """For trees as code, whose slowest path is seldom on the row that is slowest to rank."""
+    forest = program.model.classifier
+    if not isinstance(forest, CodedForest) or forest.tested == "keys":
+        return []
+    times = (run.instructions - run.instructions_q).max(), run.instructions_q.max()
+    works = program.stages[0].work, [call for call in fixed_work(program) if call not in program.stages[0].work]
+    return [Observation(dict(_counted(work)), time, 1 / time) for work, time in zip(works, times, strict=True)]
 
 
 def link_without_libc(source, target, case, folder):
@@ -203,7 +219,7 @@ def link_and_run(case, target, rows):
         image = link_without_libc(source, target, case, folder)
         assert image.static_ram == 0
         sizes = function_sizes(next(Path(folder).glob("*.elf")))
-        return sizes, run_on_target(source, case.name, target, rows, digests=False, image=image)
+        return sizes, run_on_target(source, case.name, target, rows, counted_rows=len(rows), digests=False, image=image)
 
 
 def function_sizes(path):
@@ -219,6 +235,8 @@ def function_sizes(path):
 def slow_rows(model):
     """Ordinary rows, and rows that take each branch of the input stage."""
     ordinary = random_rows(model, 6, seed=1)
+    if isinstance(model.classifier, CodedForest):  # the compiler gives each of its paths other instructions
+        ordinary = np.vstack([ordinary, rows_to_leaves(model, 250)])
     takes_nan = model.input.fill is not None or getattr(model.input, "missing_branches", False)
     extremes = np.full((3, model.n_features), [[-1e30], [1e30], [np.nan if takes_nan else 0]])
     return np.vstack([ordinary, -np.abs(ordinary[:2]), -np.abs(ordinary[:2]) * [[1e-3], [8]], extremes]).astype("f4")

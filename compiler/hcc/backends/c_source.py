@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hcc.backends import c_tables
 from hcc.backends.c_runtime import Assembler
 from hcc.backends.c_text import comment, enumerators, with_prefix
-from hcc.ir.code import Checksum, RuntimeFile
+from hcc.ir.code import Checksum, RuntimeFile, Source
 from hcc.ir.program import Layout, Program
 from hcc.targets import AVR_LARGEST_TABLE, AVR_TABLE_SPACE, Target, may_be_avr
 
@@ -49,9 +49,13 @@ def emit_c(layout: Layout, about: Description) -> tuple[str, str]:
 
     assembler = Assembler(program.options, about.target)
 
-    def assembled(sources: Iterable[RuntimeFile | str]) -> str:
-        texts = (assembler.include(each.path) if isinstance(each, RuntimeFile) else [each] for each in sources)
-        return prefixed("\n\n".join(text for some in texts for text in some))
+    def texts_of(source: Source) -> list[str]:
+        if isinstance(source, RuntimeFile):
+            return assembler.include(source.path)
+        return [source() if callable(source) else source]
+
+    def assembled(sources: Iterable[Source]) -> str:
+        return prefixed("\n\n".join(text for source in sources for text in texts_of(source)))
 
     with_avr = may_be_avr(about.target)
     has_checksum = any(isinstance(constant, Checksum) for code in program.codes for constant in code.constants)

@@ -112,6 +112,9 @@ class RuntimeFile:
     path: str
 
 
+Source = RuntimeFile | str | Callable[[], str]  # a long text is made only for the build that is chosen
+
+
 class Call(NamedTuple):
     """Work for the cost model, which takes `calls` × a + `items` × b instructions.
 
@@ -155,7 +158,7 @@ class Code:
     tables: tuple[CTable, ...] = ()
     constants: tuple[Constant | Checksum, ...] = ()
     options: frozenset[str] = frozenset()  # the HCC_HAS_<option> that it turns on, for the whole file
-    sources: tuple[RuntimeFile | str, ...] = ()  # before hcc_classify
+    sources: tuple[Source, ...] = ()  # before hcc_classify
     call: str = ""  # that runs the stage; a format of {inputs}, {outputs} and {context}. `Decision` has its own
     state: tuple[Field, ...] = ()  # its members of a stream's struct, which a reset makes zero
     state_types: str = ""  # that those members need

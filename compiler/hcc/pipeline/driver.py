@@ -135,7 +135,7 @@ def run_passes(search: Search, choice: Choice, name: str, dump: Dump, most_flash
     options = search.options
     plan = choice.trial.plan
 
-    quantized = search.quantizer.quantize(plan.candidate.model, plan.widths)
+    quantized = search.quantizer.quantize(plan.program.model, plan.widths)
     dump("quantize", quantized)
     inputs = ExtraInputs(
         candidates=candidates,

@@ -49,6 +49,10 @@ class Ranks(InputStage):
     def counts(self) -> Ints:
         return np.diff(self.starts)
 
+    @property
+    def takes_nan(self) -> bool:
+        return self.fill is not None or self.missing_branches
+
     def __str__(self) -> str:
         features = "1 feature" if self.n_inputs == 1 else f"{self.n_inputs:,} features"
         thresholds = "1 threshold" if len(self.thresholds) == 1 else f"{len(self.thresholds):,} thresholds"
@@ -115,33 +119,40 @@ class QuantizedRanks(QuantizedInputStage):
     def run(self, features: Floats) -> Floats:
         return self.ranks.run(features)
 
-    def code(self, options: StageOptions) -> Code:
+    @property
+    def interface(self) -> Code:
+        """The C API, and the options for missing values."""
         stage = self.ranks
-        count = self.ranks.n_inputs
         switches = {
             "NEGATIVE_THRESHOLDS": stage.thresholds.min() < 0,
             "FILL": stage.fill is not None,
             "MISSING_BRANCHES": stage.missing_branches,
             "MISSING_VALUE": stage.missing_value is not None,
         }
-        takes_nan = stage.fill is not None or stage.missing_branches
         nan_takes = "its own branches" if stage.fill is None else "the fill value"
-        interface = table_interface(count, takes_nan, nan_takes)
+        return replace(
+            table_interface(stage.n_inputs, stage.takes_nan, nan_takes),
+            options=frozenset(name for name, is_on in switches.items() if is_on),
+            notes=self._notes(),
+        )
+
+    def code(self, options: StageOptions) -> Code:
+        stage = self.ranks
+        count = self.ranks.n_inputs
+        interface = self.interface
         searched = int(np.ceil(np.log2(stage.counts + 1)).sum())
         work = [*interface.work, Call("rank", count, searched), *self._variants("rank", count, searched)]
         code = replace(
             interface,
             tables=self._tables(),
             constants=self._constants(),
-            options=frozenset(name for name, is_on in switches.items() if is_on),
             sources=(RuntimeFile("stages/ranks.c"),),
-            notes=self._notes(),
             work=tuple(work),
         )
         if not stage.float_steps:
             return code
         work = [call.times(0) for call in work]  # linked, but `predict` does not run it
-        work.append(Call("has_nan", 1, 0 if takes_nan else count))
+        work.append(Call("has_nan", 1, 0 if stage.takes_nan else count))
         work += self._variants("walk", stage.float_steps, stage.float_steps)
         return replace(code, entry_points=(RuntimeFile("trees/predict.c"),), array_bytes=0, work=tuple(work))
 

@@ -70,6 +70,7 @@ class LeafEncoding:
     tree_order: Ints
     tables: tuple[CTable, ...] = ()
     longest_list: int = 0  # of one leaf's scores
+    tree_classes: Ints | None = None  # of "sums"
 
     @classmethod
     def of(cls, trees: Trees, leaves: LeafScores, with_margins: bool) -> "LeafEncoding":
@@ -82,12 +83,13 @@ class LeafEncoding:
             return cls("single", np.concatenate(winners), order)
         if (lengths == 1).all() and (leaves.scores == 1).all() and not leaves.biases.any():
             return cls("votes", leaves.classes.astype(np.int64), order)
-        biases = _table("forest_biases", leaves.biases, "By class: its score before any tree")
+        biases = biases_table(leaves.biases)
         owners = class_of_each_tree(trees, matrix[leaves.rows])
         if owners is not None:
             counts = np.bincount(owners, minlength=len(leaves.biases))
             tables = biases, _table("forest_class_trees", counts, "By class: how many trees add to its score")
-            return cls("sums", matrix.sum(axis=1).astype(np.int64), np.argsort(owners, kind="stable"), tables)
+            sums = matrix.sum(axis=1).astype(np.int64)
+            return cls("sums", sums, np.argsort(owners, kind="stable"), tables, tree_classes=owners)
         entries = np.column_stack([2 * leaves.classes.astype(np.int64) + 1, leaves.scores])
         entries[leaves.starts[1:][lengths > 0] - 1, 0] -= 1
         codes = np.where(lengths > 0, leaves.starts[:-1], len(entries)).astype(np.int64)
@@ -95,6 +97,10 @@ class LeafEncoding:
         comment = "Pairs: twice a class, plus 1 if the leaf has another pair; that class's score"
         tables = biases, _table("forest_pairs", entries.ravel(), comment)
         return cls("scores", codes, order, tables, max(1, int(lengths.max())))
+
+
+def biases_table(biases: Ints) -> CTable:
+    return _table("forest_biases", biases, "By class: its score before any tree")
 
 
 def _table(name: str, values: Ints, comment: str) -> CTable:
