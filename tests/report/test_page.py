@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from hcc import compile_model
-from hcc.report.charts import frontier_chart
+from hcc.report.charts import frontier_charts
 from hcc.report.page import render_report
 from tests.models import KINDS, candidates_of, estimator_of, random_model
 from tests.report.compiled import FRONTIER, compiled_of
@@ -41,7 +41,7 @@ def test_the_page_states_what_was_measured():
         "Accuracy 79.50% 200 test rows",
         "Flash 4,000 B of 4 KB",
         "Agreement 99.50%",
-        "The chosen model is the most accurate that fits.",
+        "Chosen: the most accurate that fits.",
         "weights 3,000 B 75.0%",
         "level 2 (the classes) 79.5%",
         f"Margin 3 {truth} {wanted} {c} {parity.float_margins[2]:.3g}",
@@ -54,7 +54,7 @@ def test_no_template_joins_two_sentences():
     """Jinja drops the newline after a tag, unless the tag ends in `+%}`."""
     for template in (ROOT / "compiler/hcc/report/templates").glob("*.jinja"):
         assert not re.findall(r"[\w.,}] *{%[^%]*[^+]%}\n(?:{%[^%]*%})*\w.*", template.read_text("utf-8"))
-    assert "weights. These" in Page(render_report(compiled_of(random_model()), ESTIMATES)).text
+    assert "limits. These" in Page(render_report(compiled_of(random_model()), ESTIMATES)).text
 
 
 def test_the_commonest_confusion_comes_first():
@@ -117,10 +117,17 @@ def test_the_label_call_is_offered_only_with_labels():
 
 
 def test_the_budget_divides_the_frontier():
-    chart = frontier_chart(FRONTIER, FRONTIER[3], 4096)
-    assert [x <= chart.budget for x, _, _ in chart.dots] == [True] * 4 + [False] * 2
+    chart, _ = frontier_charts(FRONTIER, [], FRONTIER[3], 4096, None)
+    assert [x <= chart.limit for x, _, _ in chart.dots] == [True] * 4 + [False] * 2
     assert chart.chosen == chart.dots[3][:2]
     assert all(chart.axes.top <= y <= chart.axes.bottom for _, y, _ in chart.dots)
+
+
+def test_the_limit_on_time_divides_its_frontier():
+    by_time = [replace(point, worst_instructions=100 * 3**step) for step, point in enumerate(FRONTIER)]
+    _, chart = frontier_charts(FRONTIER, by_time, by_time[2], None, 1000)
+    assert [x <= chart.limit for x, _, _ in chart.dots] == [True] * 3 + [False] * 3
+    assert all(chart.axes.left < x < chart.axes.right for x, _, _ in chart.dots)
 
 
 @needs("cc")

@@ -77,6 +77,15 @@ class Build:
         return text_with_checksum(self.checked_header, ".h")
 
     @property
+    def time_limit(self) -> int | None:
+        """In instructions, or in cycles on AVR."""
+        options = self.search.options
+        limits = [options.max_instructions]
+        if options.max_cycles is not None and self.time is not None:
+            limits.append(int(options.max_cycles / self.time.cycles_per_instruction))
+        return min(filter(None, limits), default=None)
+
+    @property
     def summary(self) -> dict[str, Any]:
         """What `hcc compile --json` prints, less `files`."""
         chosen = self.chosen
@@ -174,7 +183,8 @@ def files_of(build: Build, folder: Path, keep: Iterable[Path | None] = ()) -> di
 
         if report.resolve() in map(Path.resolve, files):
             raise InputError(f"--report {report} is one of the other outputs. Give it a name that ends in .html.")
-        files[report] = with_checksum(render_report(build, build.search.frontier()).encode(), ".html")
+        page = render_report(build, build.search.frontier(), build.search.time_frontier())
+        files[report] = with_checksum(page.encode(), ".html")
     for path in filter(None, keep):
         if path.resolve() in map(Path.resolve, files):
             raise InputError(f"An output would replace the input {path}. Choose another -o, --name or --report.")

@@ -1,24 +1,26 @@
 """The geometry of the report's charts. The templates draw it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
 from hcc.ir.compiled import FrontierPoint, Parity
-from hcc.report.outline import Entry
 
 WIDTH = 900
 _LEFT = 52
 _RIGHT = WIDTH - 24
 _TOP = 24
-_FRONTIER_BOTTOM = 260
+HALF_WIDTH = 434
+_HALF_RIGHT = HALF_WIDTH - 24
+_FRONTIER_BOTTOM = 240
 _MARGINS_BOTTOM = 130
-_MOST_X_TICKS = 12
+_MOST_X_TICKS = 6
 _MOST_Y_TICKS = 6
-_MOST_LEVELS = 12
 _MARGIN_BINS = 40
+_ACCURACY_SPAN = 0.26
 
 Tick = tuple[float, str]
 
@@ -34,6 +36,9 @@ class Scale:
         return round(self.start + (value - self.low) / (self.high - self.low) * (self.end - self.start), 1)
 
 
+_LogAxis = Callable[[list[int]], tuple[Scale, list[Tick]]]  # its scale takes logarithms to the base 2
+
+
 @dataclass(frozen=True)
 class Axes:
     x_ticks: list[Tick]
@@ -47,16 +52,10 @@ class Axes:
 @dataclass(frozen=True)
 class FrontierChart:
     axes: Axes
+    points: list[FrontierPoint]  # the worst have no dot, so that the others stand apart
     dots: list[tuple[float, float, FrontierPoint]]
     chosen: tuple[float, float]
-    budget: float | None
-
-
-@dataclass(frozen=True)
-class Block:
-    x: float
-    width: float
-    entry: Entry
+    limit: float | None
 
 
 @dataclass(frozen=True)
@@ -73,45 +72,65 @@ def size_text(size: float) -> str:
     return f"{size:.0f} B"
 
 
-def frontier_chart(frontier: Sequence[FrontierPoint], chosen: FrontierPoint, budget: int | None) -> FrontierChart:
-    points = sorted(frontier, key=lambda point: point.flash_bytes)
-    sizes = [point.flash_bytes for point in (*points, chosen)] + [budget or chosen.flash_bytes]
-    smallest = math.ceil(math.log2(min(sizes))) - 1
-    largest = math.floor(math.log2(max(sizes))) + 1
-    x = Scale(smallest, largest, _LEFT, _RIGHT)
-    powers = range(smallest, largest + 1, math.ceil((largest - smallest) / _MOST_X_TICKS))
-
-    percents = [100 * point.validation_accuracy for point in (*points, chosen)]
+def frontier_charts(
+    by_size: Sequence[FrontierPoint],
+    by_time: Sequence[FrontierPoint],
+    chosen: FrontierPoint,
+    budget: int | None,
+    time_limit: int | None,
+) -> tuple[FrontierChart, FrontierChart]:
+    """Accuracy against flash and against time, on one scale of accuracy."""
+    accuracies = [point.validation_accuracy for point in (*by_size, *by_time, chosen)]
+    least = min(chosen.validation_accuracy, max(accuracies) - _ACCURACY_SPAN)
+    percents = [100 * accuracy for accuracy in accuracies if accuracy >= least]
     step = next(step for step in (0.5, 1, 2, 5, 10, 20) if max(percents) - min(percents) <= _MOST_Y_TICKS * step)
     first = max(0, math.ceil(min(percents) / step) - 1)
     last = min(round(100 / step), math.floor(max(percents) / step) + 1)
     y = Scale(first * step, last * step, _FRONTIER_BOTTOM, _TOP)
-
-    def place(point: FrontierPoint) -> tuple[float, float]:
-        return x(math.log2(point.flash_bytes)), y(100 * point.validation_accuracy)
-
-    x_ticks = [(x(power), size_text(2**power)) for power in powers]
     y_ticks = [(y(tick * step), f"{tick * step:g}%") for tick in range(first, last + 1)]
-    dots = [(*place(point), point) for point in points]
-    budget_at = x(math.log2(budget)) if budget else None
-    return FrontierChart(Axes(x_ticks, y_ticks, _FRONTIER_BOTTOM), dots, place(chosen), budget_at)
+
+    def chart(points: Sequence[FrontierPoint], field: str, limit: int | None, axis: _LogAxis) -> FrontierChart:
+        cost = attrgetter(field)
+        points = sorted(points, key=cost)
+        shown = [point for point in points if point.validation_accuracy >= least]
+        x, x_ticks = axis([*map(cost, (*shown, chosen)), limit or cost(chosen)])
+
+        def place(point: FrontierPoint) -> tuple[float, float]:
+            return x(math.log2(cost(point))), y(100 * point.validation_accuracy)
+
+        axes = Axes(x_ticks, y_ticks, _FRONTIER_BOTTOM, right=_HALF_RIGHT)
+        dots = [(*place(point), point) for point in shown]
+        return FrontierChart(axes, points, dots, place(chosen), x(math.log2(limit)) if limit else None)
+
+    return chart(by_size, "flash_bytes", budget, _size_axis), chart(
+        by_time, "worst_instructions", time_limit, _time_axis
+    )
 
 
-def icicle(entries: Sequence[Entry]) -> list[Block]:
-    """The top levels of the hierarchy, each node as wide as the labels that are decided at or below it."""
-    spans = {entry.node: len(entry.leaves) for entry in entries}
-    for entry in reversed(entries):
-        if entry.parent is not None:
-            spans[entry.parent] += spans[entry.node]
-    unit = WIDTH / spans[0]
-    free: dict[int | None, float] = {None: 0.0}
-    blocks = []
-    for entry in entries:
-        free[entry.node] = free[entry.parent]
-        free[entry.parent] += spans[entry.node] * unit
-        if entry.depth < _MOST_LEVELS:
-            blocks.append(Block(round(free[entry.node], 1), round(spans[entry.node] * unit, 1), entry))
-    return blocks
+def _size_axis(sizes: list[int]) -> tuple[Scale, list[Tick]]:
+    smallest = math.ceil(math.log2(min(sizes))) - 1
+    largest = math.floor(math.log2(max(sizes))) + 1
+    x = Scale(smallest, largest, _LEFT, _HALF_RIGHT)
+    powers = range(smallest, largest + 1, math.ceil((largest - smallest) / _MOST_X_TICKS))
+    return x, [(x(power), size_text(2**power)) for power in powers]
+
+
+def _time_axis(times: list[int]) -> tuple[Scale, list[Tick]]:
+    round_numbers = [digit * 10**power for power in range(len(str(max(times))) + 1) for digit in (1, 3)]
+    least = max((number for number in round_numbers if number < min(times)), default=1)
+    most = min(number for number in round_numbers if number > max(times))
+    shown = [number for number in round_numbers if least <= number <= most]
+    if len(shown) > _MOST_X_TICKS:
+        shown = [number for number in shown if str(number).startswith("1")]
+    x = Scale(math.log2(least), math.log2(most), _LEFT, _HALF_RIGHT)
+    return x, [(x(math.log2(number)), _count_text(number)) for number in shown]
+
+
+def _count_text(count: int) -> str:
+    for unit, step in ("M", 10**6), ("k", 10**3):
+        if count >= step:
+            return f"{count // step:,}{unit}"
+    return str(count)
 
 
 def margin_chart(parity: Parity) -> MarginChart | None:

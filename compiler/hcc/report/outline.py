@@ -1,12 +1,15 @@
 """A model's hierarchy as a flat list, for the report and for `hcc inspect`."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hcc.errors import counted
 from hcc.ir.model import Model
 from hcc.ir.stage import NodeSummary
 from hcc.ir.taxonomy import Taxonomy
+
+_MOST_NAMED = 6
 
 
 @dataclass(frozen=True)
@@ -18,19 +21,29 @@ class Entry:
     depth: int
     kind: str
     hyperplanes: int  # that it may evaluate
-    n_classes: int  # that can be reached from it
+    reached: int  # the classes that can be reached from it, as the bits of an integer
     concept: str | None  # the narrowest concept of the taxonomy that covers those classes
     leaves: tuple[str, ...]  # the labels that it decides on directly
 
     @property
     def summary(self) -> str:
         hyperplanes = [counted(self.hyperplanes, "hyperplane")] if self.hyperplanes else []
-        return ", ".join([self.kind, *hyperplanes, counted(self.n_classes, "class")])
+        return ", ".join([self.kind, *hyperplanes, counted(self.reached.bit_count(), "class")])
+
+    def subject(self, seen: Counter[int], labels: tuple[str, ...]) -> str:
+        """Its concept, or its few classes, or else the commonest of those `seen` there."""
+        if self.concept:
+            return self.concept
+        count = self.reached.bit_count()
+        if count <= _MOST_NAMED:
+            return ", ".join(labels[index] for index in range(self.reached.bit_length()) if self.reached >> index & 1)
+        commonest = ", ".join(labels[index] for index, _ in seen.most_common(_MOST_NAMED // 2))
+        return f"often {commonest}" if seen and self.depth else f"{count:,} classes"
 
 
 def outline(model: Model, labels: tuple[str, ...], taxonomy: Taxonomy | None = None) -> list[Entry]:
     nodes = model.classifier.node_summaries()
-    below = _classes_below(nodes)
+    below = classes_below(nodes)
     entries = []
     seen = {0}
     waiting: list[tuple[int, int | None, int]] = [(0, None, 0)]
@@ -40,14 +53,13 @@ def outline(model: Model, labels: tuple[str, ...], taxonomy: Taxonomy | None = N
         children = list(dict.fromkeys(node.children))
         leaves = tuple(labels[~child] for child in children if child < 0)
         concept = None if taxonomy is None else _covering(taxonomy, below[index])
-        n_classes = below[index].bit_count()
-        entries.append(Entry(index, parent, depth, node.kind, node.hyperplanes, n_classes, concept, leaves))
+        entries.append(Entry(index, parent, depth, node.kind, node.hyperplanes, below[index], concept, leaves))
         waiting += [(child, index, depth + 1) for child in reversed(children) if child >= 0 and child not in seen]
         seen.update(children)
     return entries
 
 
-def _classes_below(nodes: list[NodeSummary]) -> list[int]:
+def classes_below(nodes: Sequence[NodeSummary]) -> list[int]:
     """For each node, a set of classes as the bits of an integer."""
     below = [0] * len(nodes)
     for index in reversed(range(len(nodes))):

@@ -7,18 +7,24 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hcc.ir.compiled import Compiled, FrontierPoint
 from hcc.ir.metrics import accuracy_by_group
+from hcc.reference.floating import run_float
 from hcc.reference.measures import accuracy_by_level, mtc
 from hcc.report import charts, data_plots, findings, signals
 from hcc.report.faults import simulated_faults
 from hcc.report.listening import listening_section
+from hcc.report.node_errors import NodeRows, rows_by_node
 from hcc.report.outline import outline
+from hcc.report.tree_chart import tree_chart
 from hcc.suspects.survey import Survey
 from hcc.targets import find_target
 
 _MOST_CONFUSIONS = 10
+_MOST_NODES = 8
 
 
-def render_report(compiled: Compiled, frontier: Sequence[FrontierPoint]) -> str:
+def render_report(
+    compiled: Compiled, frontier: Sequence[FrontierPoint], time_frontier: Sequence[FrontierPoint] = ()
+) -> str:
     parity = compiled.parity
     chosen = compiled.chosen
     labels = compiled.candidates.labels
@@ -26,6 +32,11 @@ def render_report(compiled: Compiled, frontier: Sequence[FrontierPoint]) -> str:
     entries = outline(compiled.model, labels, taxonomy)
     scores = [] if parity.listening else findings.class_scores(parity, labels)  # its firmware cuts out no clips
     groups = parity.sample.groups
+    node_rows = _node_rows(compiled, is_scored=bool(scores))
+    worst_nodes = sorted(
+        (each for each in entries if node_rows[each.node].errors), key=lambda each: -node_rows[each.node].errors
+    )
+    by_size, by_time = charts.frontier_charts(frontier, time_frontier, chosen, compiled.budget, compiled.time_limit)
     template = _environment().get_template("page.html.jinja")
     return template.render(
         compiled=compiled,
@@ -34,10 +45,15 @@ def render_report(compiled: Compiled, frontier: Sequence[FrontierPoint]) -> str:
         labels=labels,
         width=charts.WIDTH,
         time_unit=find_target(compiled.target).time_unit if compiled.target else "instructions",
-        frontier=charts.frontier_chart(frontier, chosen, compiled.budget),
+        half_width=charts.HALF_WIDTH,
+        by_size=by_size,
+        by_time=by_time,
+        time_limit=compiled.time_limit,
         parts=sorted((part for part in compiled.flash_parts.items() if part[1]), key=lambda part: -part[1]),
         entries=entries,
-        blocks=charts.icicle(entries),
+        tree=tree_chart(entries, node_rows, labels),
+        node_rows=node_rows,
+        worst_nodes=worst_nodes[:_MOST_NODES],
         levels=accuracy_by_level(taxonomy, parity.truth, parity.c_classes) if taxonomy and scores else [],
         mtc=mtc(taxonomy, len(labels), chosen.mean_evaluations) if taxonomy else None,
         scores=scores,
@@ -49,6 +65,13 @@ def render_report(compiled: Compiled, frontier: Sequence[FrontierPoint]) -> str:
         heard=listening_section(parity.listening),
         margins=charts.margin_chart(parity),
     )
+
+
+def _node_rows(compiled: Compiled, *, is_scored: bool) -> list[NodeRows]:
+    nodes = compiled.model.classifier.node_summaries()
+    if not is_scored:
+        return [NodeRows() for _ in nodes]
+    return rows_by_node(nodes, run_float(compiled.model, compiled.parity.sample), compiled.parity.truth)
 
 
 def render_data_report(survey: Survey, title: str) -> str:

@@ -12,6 +12,7 @@ from hcc.search.frontier import frontier
 from hcc.search.limits import Limits
 from hcc.search.offers import Offer, offers
 from hcc.search.planner import Planner
+from hcc.search.time_frontier import time_frontier
 from hcc.search.trials import Evaluator, Trial
 
 
@@ -53,6 +54,9 @@ class Search:
         if self.options.bits is not None:
             return Search(self.candidates, replace(self.options, bits=None)).frontier()
         return frontier(self._chooser.ranking(self.candidates.members), self.evaluator, self.options)
+
+    def time_frontier(self) -> list[FrontierPoint]:
+        return [] if self.candidates.has_one_class else time_frontier(self._chooser.eligible, self.limits)
 
 
 def _for_one_class(options: Options) -> Options:
