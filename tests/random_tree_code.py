@@ -79,11 +79,11 @@ def random_table_forest(seed, most_tests, alike=False):
     return model.with_input(model.input.with_fill(rng.normal(size=n_features))) if rng.random() < 0.2 else model
 
 
-def tree_code_case(seed, most_tests=1200, extras=None, alike=False):
+def tree_code_case(seed, target=None, most_tests=1200, extras=None, alike=False):
     rng = np.random.default_rng([seed, 1])
     if extras is None:
         extras = ["confidence"] * (seed % 2 == 1 and rng.random() < 0.35)
-    forms = coded_forms(random_table_forest(seed, most_tests, alike), None, [extra_kinds()[name] for name in extras])
+    forms = coded_forms(random_table_forest(seed, most_tests, alike), target, [extra_kinds()[name] for name in extras])
     return make_case(forms[-1] if rng.random() < 0.85 else forms[0], extras=extras)
 
 

@@ -9,7 +9,7 @@ from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from hcc import compile_model
 from hcc.costs.model import Cost
 from hcc.reference.floating import run_float
-from hcc.stages.forest.nesting import MOST_TESTS
+from hcc.stages.forest.nesting import FUNCTION_TESTS
 from hcc.targets import TARGETS
 from hcc.trees.as_code import coded_forms
 from hcc.trees.ensemble import LinkedTree, TreeEnsemble
@@ -36,7 +36,7 @@ def test_every_form_answers_as_the_table_does():
 def test_every_form_equals_the_reference_on_the_host(tmp_path):
     seen = set()
     for seed in range(48):
-        case = tree_code_case(seed, 40, TABLE_EXTRAS if seed % 7 == 3 else ())
+        case = tree_code_case(seed, None, 40, TABLE_EXTRAS if seed % 7 == 3 else ())
         terms = {call.function for code in case.program.stages for call in code.work}
         if not terms <= seen:
             seen |= terms
@@ -56,7 +56,7 @@ def test_every_form_equals_the_reference_on_the_host(tmp_path):
 
 @pytest.mark.parametrize("target", EMULATED_TARGETS)
 def test_a_new_build_equals_the_reference_and_keeps_to_its_costs(target, tmp_path):
-    case = tree_code_case(list(TARGETS).index(target.name), 300, alike=True)
+    case = tree_code_case(list(TARGETS).index(target.name), target, 300, alike=True)
     assert target_mismatches(case, tmp_path, target, count=16) == 0
     flash, stack, time = measure(case, target)["totals"]
     cost = Cost(case.program, (target,))
@@ -81,7 +81,7 @@ def comb(count):
 def test_a_tree_deeper_than_compilers_may_nest_stays_flat(tmp_path):
     case = make_case(coded_forms(comb(300), None)[-1])
     functions = re.findall(r"unsigned m_tree_\w+\(.*?\n}\n", case.source, re.DOTALL)
-    assert max(function.count("x[") for function in functions) <= MOST_TESTS
+    assert max(function.count("x[") for function in functions) <= FUNCTION_TESTS
     assert not any(" " * 9 in function for function in functions)
     assert host_mismatches(case, tmp_path, "clang", ["-O0"]) == 0
 
@@ -106,7 +106,7 @@ def test_an_imported_ensemble_becomes_code_only_where_time_binds(kind):
         return compile_model(ensemble, data=(X, y), target="cortex-m0plus", max_instructions=most)
 
     roomy = build(100_000)
-    tight = build(roomy.chosen.worst_instructions * 2 // 3)
+    tight = build(roomy.chosen.worst_instructions * 3 // 4)
     assert "as code" not in roomy.source
     assert "as code" in tight.source
     assert list(tight.predict(X)) == list(ensemble.predict(X))

@@ -97,7 +97,7 @@ def _record(search: Search, attempt: Attempt, name: str, sample: Sample, origin:
     candidates = search.candidates
     options = search.options
     trial = attempt.choice.trial
-    model = trial.plan.candidate.model.compacted()  # without what it shares with other candidates and does not use
+    model = trial.plan.program.model.compacted()  # without what it shares with other candidates and does not use
     return Record(
         name=name,
         target=options.target.name if options.target else None,

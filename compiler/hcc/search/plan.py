@@ -24,7 +24,7 @@ class Plan:
 
     def __str__(self) -> str:
         kernels = ", ".join(kernel.name for kernel in self.program.kernels if kernel)
-        return f"{self.candidate.model}\nkernels: {kernels or 'none'}\n{self.program}"
+        return f"{self.program.model}\nkernels: {kernels or 'none'}\n{self.program}"
 
     @property
     def program(self) -> Program:
@@ -52,4 +52,5 @@ class Plan:
 
     @property
     def _key(self) -> object:
-        return self.candidate, self.program.kernels, self.program.table_bytes
+        program = self.program
+        return self.candidate, program.kernels, program.table_bytes, tuple(map(type, program.model.stages))

@@ -8,6 +8,7 @@ from hcc.costs.model import Cost
 from hcc.ir.candidates import Candidate, Candidates
 from hcc.ir.code import Code
 from hcc.ir.kernels import WIDE, Kernel, kernels_for
+from hcc.ir.model import Model
 from hcc.ir.stage import Weighted, Widths
 from hcc.options import Options
 from hcc.passes.labels import labels_code
@@ -16,6 +17,7 @@ from hcc.passes.quantize import Quantizer, uniform_widths
 from hcc.search.limits import Limits
 from hcc.search.plan import Plan
 from hcc.targets import may_be_avr
+from hcc.trees.as_code import coded_forms
 
 _FEWEST_BITS = 3  # that the search tries by itself; at 2, a smaller model with more bits does better
 _MIXED_UP_TO = 5  # bits; above, wider small stages gain too little for their second kernel
@@ -41,9 +43,12 @@ class Planner:
         return self._with_kernels(candidate, widths, {})
 
     def _faster_plans(self, candidate: Candidate, widths: Widths) -> list[Plan]:
-        """Those that spend flash on speed, by storing 8-bit weights in 16."""
+        """Those that spend flash on speed: with 8-bit weights stored in 16, or with trees as code."""
         wide = WIDE.get(self._tuned or "")
-        return self._with_kernels(candidate, widths, {wide.bits: wide}) if wide and wide.bits in widths else []
+        plans = self._with_kernels(candidate, widths, {wide.bits: wide}) if wide and wide.bits in widths else []
+        for form in coded_forms(candidate.model, self._options.target, self._options.extra_kinds):
+            plans += [self.plan(candidate, each.program.kernels, form) for each in self.plans(candidate, widths)]
+        return plans
 
     def all_plans(self, candidate: Candidate, widths: Widths) -> list[Plan]:
         return self.plans(candidate, widths) + self._faster(candidate, widths)
@@ -76,8 +81,9 @@ class Planner:
         by_width = (fixed | dict(zip(free, chosen, strict=True)) for chosen in choices)
         return [self.plan(candidate, tuple(map(kernels.get, widths))) for kernels in by_width]
 
-    def plan(self, candidate: Candidate, kernels: tuple[Kernel | None, ...]) -> Plan:
-        model = candidate.model
+    def plan(self, candidate: Candidate, kernels: tuple[Kernel | None, ...], form: Model | None = None) -> Plan:
+        """`form` gives the answers of the candidate's model, by other code."""
+        model = form or candidate.model
         options = self._options
         first = self._quantizer.quantize_first(model)
         extras = self._extras(candidate)

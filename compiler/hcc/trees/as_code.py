@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from hcc.extras.extra import Extra
-from hcc.ir.arrays import Floats
 from hcc.ir.model import Model
 from hcc.ir.runtime import ACTIVATION_LIMIT
-from hcc.stages.forest.coded import CodedForest, Tested
+from hcc.stages.forest.coded import CodedForest
+from hcc.stages.forest.nesting import AVR_FUNCTION_TESTS, FUNCTION_TESTS
 from hcc.stages.forest.stage import Forest
 from hcc.stages.quick_ranks import CellRanks, KeyedRanks
 from hcc.stages.ranks import Ranks
@@ -22,30 +22,31 @@ _MOST_AVR_TESTS = 3_000
 
 def coded_forms(model: Model, target: Target | None, extras: Sequence[type[Extra]] = ()) -> list[Model]:
     forest = model.classifier
-    most_tests = _MOST_AVR_TESTS if target is not None and target.architecture == "avr" else _MOST_TESTS
-    if not isinstance(forest, Forest) or forest.trees.n_inner > most_tests:
+    is_avr = target is not None and target.architecture == "avr"
+    if not isinstance(forest, Forest) or forest.trees.n_inner > (_MOST_AVR_TESTS if is_avr else _MOST_TESTS):
         return []
     if forest.trees.thresholds.max() == ACTIVATION_LIMIT:  # compilers warn of a test that cannot hold
         return []
-    if not isinstance(model.first, Ranks):
-        return [Model((*model.stages[:-1], _coded(forest, "signed", None)))]
+    function_tests = AVR_FUNCTION_TESTS if is_avr else FUNCTION_TESTS
+    coded = CodedForest(forest.width, forest.trees, forest.leaves, forest.step, function_tests=function_tests)
+    if isinstance(model.first, Ranks):
+        return _after_ranks(model.first.without_shortcut(), coded, extras)
+    return [Model((*model.stages[:-1], coded))]
 
-    ranks = model.first.without_shortcut()
-    trees = forest.trees
+
+def _after_ranks(ranks: Ranks, coded: CodedForest, extras: Sequence[type[Extra]]) -> list[Model]:
+    """With ranks from a table if they can be. Otherwise with a search for them, and with keys in their place."""
+    trees = coded.trees
     cuts = np.zeros(len(trees), dtype=np.float32)
     cuts[trees.is_inner] = ranks.thresholds[(ranks.starts[trees.features] + trees.thresholds)[trees.is_inner]]
-    tested: Tested = "signed" if ranks.missing_branches else "ranks"
-    keeps_ranks = any(extra.reads_vector for extra in extras)
-    if not keeps_ranks and (cells := CellRanks.of(ranks)):
+    coded = replace(coded, tested="signed" if ranks.missing_branches else "ranks", cuts=cuts)
+    searching = Model((ranks, coded))
+    if any(extra.reads_vector for extra in extras):
+        return [searching]
+    if cells := CellRanks.of(ranks):
         shared_ranks = np.searchsorted(cells.shared, cuts).astype(np.int16)
-        reranked = replace(forest, trees=replace(trees, thresholds=shared_ranks))
-        return [Model((cells, _coded(reranked, tested, cuts)))]
-    searching = Model((ranks, _coded(forest, tested, cuts)))
-    if keeps_ranks or any(extra.needs_margins for extra in extras):  # margins come by way of `hcc_quantize`
+        return [Model((cells, replace(coded, trees=replace(trees, thresholds=shared_ranks))))]
+    if any(extra.needs_margins for extra in extras):  # their functions call `hcc_quantize`
         return [searching]
     keyed = KeyedRanks(ranks.starts, ranks.thresholds, 0, ranks.fill, ranks.missing_branches, ranks.missing_value)
-    return [searching, Model((keyed, _coded(forest, "keys", cuts)))]
-
-
-def _coded(forest: Forest, tested: Tested, cuts: Floats | None) -> CodedForest:
-    return CodedForest(forest.width, forest.trees, forest.leaves, forest.step, tested=tested, cuts=cuts)
+    return [searching, Model((keyed, replace(coded, tested="keys")))]

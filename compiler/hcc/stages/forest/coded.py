@@ -13,7 +13,7 @@ from hcc.ir.code import Call, Code, Constant, Source
 from hcc.ir.stage import StageOptions
 from hcc.stages.forest.combining import combining_code
 from hcc.stages.forest.leaves import LeafEncoding
-from hcc.stages.forest.nesting import NestedTrees
+from hcc.stages.forest.nesting import FUNCTION_TESTS, NestedTrees
 from hcc.stages.forest.stage import Forest, QuantizedForest
 
 Tested = Literal["ranks", "signed", "keys"]
@@ -40,6 +40,7 @@ _MISSING_KEYS = """\
 class CodedForest(Forest):
     tested: Tested = "signed"  # its inputs; the same as unsigned, which loads faster; or those of trees/keys.c
     cuts: Floats | None = None  # by node: the raw feature's threshold, if its input is a rank
+    function_tests: int = FUNCTION_TESTS
 
     def __str__(self) -> str:
         return f"{super().__str__()}, as code"
@@ -74,7 +75,7 @@ class CodedForest(Forest):
 
     @cached_property
     def _nested(self) -> NestedTrees:
-        return NestedTrees.of(self.trees)
+        return NestedTrees.of(self.trees, self.function_tests)
 
     def _checksum(self, encoding: LeafEncoding, leaf_codes: Ints) -> Constant:
         """The model's hash is that of its tables and constants."""

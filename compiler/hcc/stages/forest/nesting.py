@@ -13,7 +13,9 @@ import numpy as np
 from hcc.ir.arrays import Bools, Ints
 from hcc.stages.forest.trees import Trees
 
-MOST_TESTS = 128  # in one function
+FUNCTION_TESTS = 128  # the most in one function
+# avr-gcc 5.4 misjudges a branch at the very limit of its 64 words, and the link may then fail. These stay shorter.
+AVR_FUNCTION_TESTS = 5
 
 Condition = Callable[[int, bool], str]  # of a node: under which a row goes to its right child, or else to its left
 
@@ -25,12 +27,12 @@ class NestedTrees:
     sizes: Ints  # by node: the tests at and below it that stand in its function
 
     @classmethod
-    def of(cls, trees: Trees) -> "NestedTrees":
+    def of(cls, trees: Trees, most_tests: int) -> "NestedTrees":
         sizes = trees.is_inner.astype(np.int64)
         starts_function = np.arange(len(trees)) < trees.n_trees
         for parents, children in reversed(trees.families):
             pairs = sizes[children].reshape(-1, 2)
-            is_cut = (pairs.sum(axis=1, keepdims=True) >= MOST_TESTS) & (pairs > MOST_TESTS // 4)
+            is_cut = (pairs.sum(axis=1, keepdims=True) >= most_tests) & (pairs > most_tests // 4)
             starts_function[children] = is_cut.ravel()
             sizes[parents] += np.where(is_cut, 0, pairs).sum(axis=1)
         return cls(trees, starts_function, sizes)
