@@ -25,6 +25,7 @@ from tests.measured_builds import (
     FIRST_STREAM_SEED,
     LEARNING_SEEDS,
     NETWORK_SEEDS,
+    SHORTLIST_SEEDS,
     TREE_CODE_SEEDS,
     costed_case,
     measure,
@@ -39,7 +40,7 @@ SEEDS += tuple(NETWORK_SEEDS)
 SEEDS += tuple(CONVOLUTION_SEEDS)
 SEEDS += tuple(LEARNING_SEEDS)
 SEEDS += tuple(DETECTOR_SEEDS)
-SEEDS += tuple(TREE_CODE_SEEDS)
+SEEDS += (*TREE_CODE_SEEDS, *SHORTLIST_SEEDS)
 BUILDS_A_FUNCTION, BUILDS_A_COMMON_FUNCTION = 12, 120  # a function is common if a fifth of the draws use it
 
 
@@ -50,7 +51,9 @@ def choose_builds(target, stale):
     wanted = Counter({f: BUILDS_A_COMMON_FUNCTION if n > DRAWS / 5 else BUILDS_A_FUNCTION for f, n in uses.items()})
     wanted += Counter({f: BUILDS_A_FUNCTION for f in uses if f.startswith("tree_leaf")})  # forests vary more
     # Beams and convolutions have many loops, and trees as code or with missing branches many paths.
-    varied = [f for f in uses if f in ("beam", "convolve", "blocks", "predict_q +tree") or "missing" in f]
+    varied = [
+        f for f in uses if f in ("beam", "convolve", "blocks", "tree_shortlist", "predict_q +tree") or "missing" in f
+    ]
     wanted += Counter(dict.fromkeys(varied, BUILDS_A_COMMON_FUNCTION))
     wanted += Counter({f: BUILDS_A_FUNCTION for f in uses if f == "embed_row"})  # only tables show its parts' times
     wanted += Counter({f: 3 * BUILDS_A_FUNCTION for f in uses if f == "end_hop"})  # it takes up the rest of a detector

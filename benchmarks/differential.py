@@ -15,9 +15,11 @@ from hcc.targets import TARGETS
 from tests.differential import LANGUAGES, SANITIZERS, host_mismatches, target_mismatches
 from tests.measured_builds import measure_detector
 from tests.random_beams import random_beam_case
-from tests.random_builds import random_case
+from tests.random_builds import forest_case, random_case
 from tests.random_detectors import random_detector_case
 from tests.random_learning import random_learning_case, run_lessons
+from tests.random_shortlists import shortlists_case
+from tests.random_tree_code import tree_code_case
 
 HOSTS = [
     (compiler, [f"-O{level}", *checks]) for compiler in LANGUAGES for level in "0123" for checks in ([], SANITIZERS)
@@ -26,8 +28,11 @@ PLACES = [*HOSTS, *(target for target in TARGETS.values() if target.architecture
 TUNED = sorted({target.kernel for target in TARGETS.values() if target.kernel})
 
 
-def draw(seed, tuned, most_weights):
-    """Every seventh round of the places has beams."""
+def draw(seed, target, tuned, most_weights):
+    """Of every seven rounds of the places, one has beams, and one trees of thresholds."""
+    if seed // len(PLACES) % 7 == 1:
+        draws = tree_code_case(seed, target, 400), shortlists_case(seed, tuned), forest_case(seed)
+        return draws[seed // len(PLACES) % 3]
     if seed // len(PLACES) % 7 == 6 and (case := random_beam_case(seed, tuned)).model.n_weights <= most_weights:
         return case
     return random_case(seed, tuned, most_weights=most_weights)
@@ -43,9 +48,9 @@ def run_one(seed, inputs):
             if seed // len(PLACES) % 7 == 5 and not isinstance(place, tuple):
                 measure_detector(random_detector_case(seed // len(PLACES) + seed, place.kernel), place)
             if isinstance(place, tuple):
-                case = draw(seed, TUNED[seed // len(PLACES) % len(TUNED)], 20_000)
+                case = draw(seed, None, TUNED[seed // len(PLACES) % len(TUNED)], 20_000)
                 return place[0], host_mismatches(case, Path(folder), *place, count=inputs, seed=seed)
-            case = draw(seed, place.kernel, 1_500 if place.name == "avr" else 20_000)
+            case = draw(seed, place, place.kernel, 1_500 if place.name == "avr" else 20_000)
             return place.name, target_mismatches(case, Path(folder), place, count=inputs, seed=seed)
         except (AssertionError, ParityError) as error:
             print(f"seed {seed}, {place}: {str(error)[:900]}", flush=True)

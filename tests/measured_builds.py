@@ -26,6 +26,7 @@ from tests.random_detectors import bursts, random_detector_case
 from tests.random_front_ends import expected_calls, random_recording, random_stream_case
 from tests.random_learning import lesson_rows, random_learning_case, run_lessons
 from tests.random_networks import random_network_case
+from tests.random_shortlists import shortlists_case
 from tests.random_tree_code import rows_to_leaves, tree_code_case
 
 FIRST_STREAM_SEED = 100_000
@@ -35,6 +36,7 @@ NETWORK_SEEDS = range(60_000, 60_150)  # of imported networks over time
 CONVOLUTION_SEEDS = range(70_000, 70_100)
 LEARNING_SEEDS = range(80_000, 80_040)
 DETECTOR_SEEDS = range(90_000, 90_060)
+SHORTLIST_SEEDS = range(56_000, 56_040)
 TREE_CODE_SEEDS = range(55_000, 55_120)
 
 
@@ -49,8 +51,10 @@ def costed_case(seed, target):
         return random_detector_case(seed, target.kernel)
     if seed in LEARNING_SEEDS:
         return random_learning_case(seed, target.kernel)
+    if seed in SHORTLIST_SEEDS:
+        return shortlists_case(seed, target.kernel, is_slowest=True)
     if seed in TREE_CODE_SEEDS:
-        return tree_code_case(seed, alike=True)
+        return tree_code_case(seed, target, alike=True)
     if seed in CONVOLUTION_SEEDS:
         return random_convolutional_case(seed, target.kernel)
     if seed in NETWORK_SEEDS:

@@ -55,7 +55,9 @@ def test_every_path_of_a_tree_keeps_to_a_cap(model):
         below = [longest(nodes, child) for child in node.children if child >= 0]
         return len(node.evaluated()) + max(below, default=0)
 
-    trees = [member.model.classifier.nodes for member in model.candidates_.members if member.family == "tree"]
+    stages = [member.model.classifier for member in model.candidates_.members if member.family == "tree"]
+    assert 4 <= max(stage.lengths.max() for stage in stages if stage.has_thresholds) <= 8
+    trees = [stage.nodes for stage in stages if not stage.has_thresholds]
     paths = [longest(nodes) for nodes in trees if len(nodes) > 1]
     assert min(paths) <= 12
     assert 12 < max(paths) <= 56

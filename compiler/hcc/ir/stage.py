@@ -362,6 +362,8 @@ class Transform(LaterStage):
 class Classifier(LaterStage):
     """From a vector to a class. With margins, its C also stores the margin in the context."""
 
+    has_thresholds: ClassVar[bool] = False  # on single inputs, so that those cannot be mixed or moved
+
     @abstractmethod
     def run(self, inputs: Floats) -> Outcome: ...
 

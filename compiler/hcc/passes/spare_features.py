@@ -38,7 +38,7 @@ def with_spare_classes(candidates: Candidates, count: int) -> Candidates:
     def with_spare_features(member: Candidate) -> Candidate:
         model = member.model
         reader, *rest = model.stages[len(model.input.stages) :]
-        if model.input not in banks or not isinstance(reader, Weighted):
+        if model.input not in banks or not isinstance(reader, Weighted) or model.classifier.has_thresholds:
             return member
         front_end, positions = widened(model.input)
         reader = reader.with_layers(lambda layer: _spread_out(layer, positions, front_end.n_outputs))

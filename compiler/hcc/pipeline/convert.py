@@ -26,7 +26,6 @@ from hcc.pipeline.class_order import ClassOrder, is_earlier_build, read_order
 from hcc.pipeline.data_rows import read_data, require_no_timing, split_saved_rows, usable_rows, with_rows
 from hcc.pipeline.imported_windows import some_windows, with_front_end
 from hcc.reference.best import best_answers
-from hcc.stages.ranks import Ranks
 from hcc.train.detection.estimator import EventDetector
 from hcc.train.shell import Estimator
 from hcc.train.signals.estimator import SignalClassifier
@@ -141,7 +140,7 @@ def _over_raw_features(steps: Sequence[Any], candidates: Candidates) -> Candidat
     front = front_of(steps, candidates.n_features)
     if not front.is_rising:  # trees cannot follow a projection
         candidates = replace(
-            candidates, members=tuple(m for m in candidates.members if not isinstance(m.model.input, Ranks))
+            candidates, members=tuple(m for m in candidates.members if not m.model.classifier.has_thresholds)
         )
     plain = tuple(member for member in candidates.members if getattr(member.model.input, "log_floors", None) is None)
     if 0 < len(plain) < len(candidates.members):

@@ -36,6 +36,7 @@ class Forest(Classifier):
     packs_tests: bool = True  # a feature and a threshold share a word where they fit: a quarter smaller, but slower
 
     name = "forest"
+    has_thresholds = True
 
     @property
     def n_inputs(self) -> int:
@@ -95,20 +96,7 @@ class Forest(Classifier):
         return replace(self, leaves=replace(leaves, classes=classes, biases=biases))
 
     def to_onnx(self, op: "OnnxBuilder", inputs: str) -> str:
-        """All trees descend one level at a time. A leaf leads to itself."""
-        trees = self.trees
-        features = op.constant(np.maximum(trees.features, 0), "features")
-        thresholds = op.constant(np.where(trees.is_inner, trees.thresholds, np.inf), "thresholds")
-        left = op.constant(np.where(trees.is_inner, trees.left, np.arange(len(trees))), "left")
-        one_column = op("Shape", op("Slice", inputs, [0], [1], [1]))
-        nodes = op("Expand", np.arange(trees.n_trees)[None], one_column)
-        for _ in trees.levels[1:]:
-            values = op("GatherElements", inputs, op("Gather", features, nodes), axis=1)
-            goes_right = op("Where", op("Greater", values, op("Gather", thresholds, nodes)), 1, 0)
-            if trees.missing_goes_right is not None:
-                missing_branch = op("Gather", trees.missing_goes_right.astype(np.int64), nodes)
-                goes_right = op("Where", op("Less", values, 0.0), missing_branch, goes_right)
-            nodes = op("Add", op("Gather", left, nodes), goes_right)
+        nodes = self.trees.leaves_in_onnx(op, inputs)
         scores = op(
             "Gather", op.constant(self.leaves.matrix.toarray(), "scores"), op("Gather", self.leaves.rows, nodes)
         )

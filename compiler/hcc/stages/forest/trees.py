@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hcc.ir.arrays import Bools, Floats, Ints
 from hcc.ir.stage import require
+
+if TYPE_CHECKING:
+    from hcc.ir.onnx_builder import OnnxBuilder
 
 _WALKS_AT_ONCE = 16_384
 _FEW_GOING = 0.6  # the share of walks below which those that have ended are taken out
@@ -122,6 +125,22 @@ class Trees:
                     goes_right |= np.isnan(tested) & self.missing_goes_right.take(nodes)
                 nodes = np.add(left.take(nodes), goes_right, dtype=np.intp)
         return reached.reshape(self.n_trees, count).T
+
+    def leaves_in_onnx(self, op: "OnnxBuilder", inputs: str) -> str:
+        """All trees descend one level at a time. A leaf leads to itself. A missing value is negative."""
+        features = op.constant(np.maximum(self.features, 0), "features")
+        thresholds = op.constant(np.where(self.is_inner, self.thresholds, np.inf), "thresholds")
+        left = op.constant(np.where(self.is_inner, self.left, np.arange(len(self))), "left")
+        one_column = op("Shape", op("Slice", inputs, [0], [1], [1]))
+        nodes = op("Expand", np.arange(self.n_trees)[None], one_column)
+        for _ in self.levels[1:]:
+            values = op("GatherElements", inputs, op("Gather", features, nodes), axis=1)
+            goes_right = op("Where", op("Greater", values, op("Gather", thresholds, nodes)), 1, 0)
+            if self.missing_goes_right is not None:
+                missing_branch = op("Gather", self.missing_goes_right.astype(np.int64), nodes)
+                goes_right = op("Where", op("Less", values, 0.0), missing_branch, goes_right)
+            nodes = op("Add", op("Gather", left, nodes), goes_right)
+        return nodes
 
     def truncated(self, stops: Bools, kept_trees: Bools | None = None) -> tuple["Trees", Ints]:
         """With a leaf for each node in `stops`, and only the kept trees. Also gives each node's old index."""

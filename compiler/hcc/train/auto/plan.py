@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hcc.fitting.descent import step_cost
+from hcc.stages.tree_shortlists import MOST_HYPERPLANES
 from hcc.train.auto.sizes import Sizes
 
 _POWERS = [1 << power for power in range(9, 20)]
@@ -25,6 +26,8 @@ _FAST_KERNEL_FROM = 3 << 10  # bytes; from here a network leaves room for the fa
 _SPARE_BYTES = (70, 200)  # variants this much smaller serve targets and options that need more code
 _TREE_BUDGETS = [size << 10 for size in (2, 4, 8, 16, 32, 64, 128)]
 _PATHS = (12, 20, 28, 40, 56)  # the most hyperplanes that one prediction may evaluate
+_THRESHOLD_BUDGETS = (16 << 10, 32 << 10)  # a larger tree of thresholds gains nothing
+_THRESHOLD_PATHS = (4, 6, 7, 8)
 _SMALL_TREE_BYTES = 32 << 10  # up to here, one set of hyperplanes serves three budgets, and above it two
 _MAX_SPARE_BUDGET = 4 << 10
 _TREES_FROM_ROWS = 500
@@ -62,6 +65,7 @@ class TreeVariant:
     table_bytes: int
     path: int
     steps: int
+    has_thresholds: bool = False  # as its splits
 
 
 @dataclass(frozen=True)
@@ -187,6 +191,8 @@ class SchedulePlanner:
             paths = [path for path in _PATHS if path < _MAX_PATH_SHARE * count] or _PATHS[:1]
             steps = int(base.steps / max(effort, 1.0)) // 5  # longer fine-tuning gains nothing
             variants = [TreeVariant(available, path, steps) for available in available_sizes[count] for path in paths]
+            if count == max(filter(lambda count: count <= MOST_HYPERPLANES, available_sizes), default=0):
+                variants += self._threshold_variants(rank, steps)
             bases.append(replace(base, tree_variants=tuple(variants)))
         if not bases:
             return ()
@@ -198,6 +204,13 @@ class SchedulePlanner:
             return Architecture(rank, count if _FLAT_HYPERPLANES_PER_CLASS * classes <= count <= 1.5 * limit else 0)
 
         return self._with_quantized([oversized, *bases], flat)
+
+    def _threshold_variants(self, rank: int, steps: int) -> list[TreeVariant]:
+        if rank:  # the projection would take longer than the hyperplanes that the thresholds save
+            return []
+        sizes = [budget - self.sizes.tree_overhead(rank) for budget in _THRESHOLD_BUDGETS]
+        paths = [path for path in _THRESHOLD_PATHS if path < self.sizes.n_classes]
+        return [TreeVariant(size, path, steps, has_thresholds=True) for size in sizes for path in paths]
 
     def _base(self, family: str, architecture: Architecture, effort: float = 1.0) -> BaseModel:
         widths = (self.width, architecture.rank, architecture.units, self.sizes.n_classes if family == "network" else 0)

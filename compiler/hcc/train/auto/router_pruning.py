@@ -37,9 +37,11 @@ def prune_router(router: Router, available: int, path: int, split_bytes: int) ->
     count = router.importance.shape[1]
     entry_bytes = 1 if count <= ONE_BYTE_INDICES else 2
     ranking = np.argsort(-router.importance, axis=1, kind="stable")[:, :path]
-    allowed = np.arange(ranking.shape[1]) < np.maximum(path - router.depths, 1)[:, None]
+    spent = np.zeros_like(router.depths) if router.has_thresholds else router.depths
+    allowed = np.arange(ranking.shape[1]) < np.maximum(path - spent, 1)[:, None]
     ranked = np.where(allowed, np.take_along_axis(router.importance, ranking, axis=1), 0)
-    levels = [np.flatnonzero((router.depths == depth) & (router.first_child > 0)) for depth in range(path - 1)]
+    may_split = (router.first_child > 0) & (spent < path - 1)
+    levels = [np.flatnonzero(may_split & (router.depths == depth)) for depth in range(router.depths.max())]
 
     def prune_at(penalty: float) -> tuple[Bools, Ints]:
         profits = np.maximum(ranked - penalty * entry_bytes, 0)

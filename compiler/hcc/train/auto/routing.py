@@ -37,6 +37,7 @@ class Router:
     depths: Ints
     importance: Floats  # by node and hyperplane: about how many samples go wrong if the node's list lacks it
     ends: Ints  # the leaf that each sample of the distillation set reaches, by batch
+    has_thresholds: bool = False  # each split tests one input, and so counts for nothing in a path
 
 
 def grow_router(shared: Student, dataset: DistillationSet, max_leaves: int) -> Router:
@@ -63,7 +64,7 @@ def grow_router(shared: Student, dataset: DistillationSet, max_leaves: int) -> R
             depths += [depths[node] + 1] * 2
     children = np.array(first_child)
     by_batch = ends.reshape(len(dataset.inputs), -1)
-    importance = _importance(shared, dataset, by_batch, children)
+    importance = importance_by_node(shared, dataset, by_batch, children)
     return Router(np.array(hyperplanes), children, np.array(depths), importance, ends=by_batch)
 
 
@@ -115,7 +116,7 @@ def _refined(hyperplane: Floats, points: Floats, winners: Ints) -> Floats:
     return unit(np.append(normal, weights[-1] - normal @ mean))
 
 
-def _importance(shared: Student, dataset: DistillationSet, ends: Ints, first_child: Ints) -> Floats:
+def importance_by_node(shared: Student, dataset: DistillationSet, ends: Ints, first_child: Ints) -> Floats:
     """In each node, a class's best hyperplane gets credit for most of the class's samples, the others for a part."""
     wins = np.zeros((len(first_child), len(shared.output_classes)), np.float32)
     for start in range(0, len(ends), _BATCHES_AT_ONCE):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from hcc.fitting.descent import train_student
 from hcc.fitting.incremental import equalized, quantizer_for
 from hcc.fitting.student import Student, with_ones
 from hcc.ir.model import Model
+from hcc.stages.tree_shortlists import TEST_BYTES
 from hcc.train.auto.distillation_set import DistillationSet
 from hcc.train.auto.export import flat_model, tree_model
 from hcc.train.auto.plan import BaseModel
@@ -17,6 +19,7 @@ from hcc.train.auto.router_pruning import fine_tune_in_tree, prune_router
 from hcc.train.auto.routing import grow_router
 from hcc.train.auto.schedule import RATE, fine_tune, pruned
 from hcc.train.auto.sizes import Sizes
+from hcc.train.auto.threshold_routing import grow_threshold_router, shortlists_model
 from hcc.train.spaces import FeatureSpace
 
 _TREE_BATCHES = 800
@@ -76,13 +79,18 @@ class VariantBuilder:
         if front:
             inputs = np.array([front[0] @ with_ones(batch) for batch in inputs])
         dataset = DistillationSet(inputs, np.asarray(self.dataset.targets[:_TREE_BATCHES]))
-        router = None
         max_splits = max(variant.table_bytes for variant in base.tree_variants) // self.sizes.split(rank)
+        by_hyperplanes = cache(lambda: grow_router(shared, dataset, 2 * max_splits))
+        by_thresholds = cache(lambda: grow_threshold_router(shared, self.dataset))
         for variant, deadline in zip(base.tree_variants, deadlines, strict=False):
             if not deadline.left:
                 return
-            router = router or grow_router(shared, dataset, 2 * max_splits)
             available = variant.table_bytes - len(table) * self.sizes.shared_hyperplane(rank)
-            pruned_router = prune_router(router, available, variant.path, self.sizes.split(rank))
-            adapted = fine_tune_in_tree(shared, pruned_router, dataset, variant.steps, rng, deadline)
-            yield tree_model(student.with_layers(*front, *adapted.layers), pruned_router, self.space)
+            if variant.has_thresholds:
+                pruned_router = prune_router(by_thresholds(), available, variant.path, TEST_BYTES)
+                adapted = fine_tune_in_tree(shared, pruned_router, self.dataset, variant.steps, rng, deadline)
+                yield shortlists_model(adapted, pruned_router, self.space)
+            else:
+                pruned_router = prune_router(by_hyperplanes(), available, variant.path, self.sizes.split(rank))
+                adapted = fine_tune_in_tree(shared, pruned_router, dataset, variant.steps, rng, deadline)
+                yield tree_model(student.with_layers(*front, *adapted.layers), pruned_router, self.space)
