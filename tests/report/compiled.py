@@ -41,7 +41,6 @@ def compiled_of(model, labels=None, rows=200):
         "chosen": FRONTIER[3],
         "reason": "the most accurate that fits",
         "budget": 4096,
-        "time_limit": None,
         "flash_parts": {"weights": 3000, "code": 1000, "labels": 0},
         "measured_by": "the cost model",
         "peaks": (),

@@ -162,6 +162,3 @@ class Compiled(Protocol):
     flash_parts: dict[str, int]
     parity: Parity
     on_host: LoadedLibrary
-
-    @property
-    def time_limit(self) -> int | None: ...

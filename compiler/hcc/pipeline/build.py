@@ -77,15 +77,6 @@ class Build:
         return text_with_checksum(self.checked_header, ".h")
 
     @property
-    def time_limit(self) -> int | None:
-        """In instructions, or in cycles on AVR."""
-        options = self.search.options
-        limits = [options.max_instructions]
-        if options.max_cycles is not None and self.time is not None:
-            limits.append(int(options.max_cycles / self.time.cycles_per_instruction))
-        return min(filter(None, limits), default=None)
-
-    @property
     def summary(self) -> dict[str, Any]:
         """What `hcc compile --json` prints, less `files`."""
         chosen = self.chosen
@@ -183,12 +174,21 @@ def files_of(build: Build, folder: Path, keep: Iterable[Path | None] = ()) -> di
 
         if report.resolve() in map(Path.resolve, files):
             raise InputError(f"--report {report} is one of the other outputs. Give it a name that ends in .html.")
-        page = render_report(build, build.search.frontier(), build.search.time_frontier())
+        page = render_report(build, build.search.frontier(), build.search.time_frontier(), _time_limit(build))
         files[report] = with_checksum(page.encode(), ".html")
     for path in filter(None, keep):
         if path.resolve() in map(Path.resolve, files):
             raise InputError(f"An output would replace the input {path}. Choose another -o, --name or --report.")
     return with_backups(files)
+
+
+def _time_limit(build: Build) -> int | None:
+    """In instructions, or in cycles on AVR."""
+    options = build.search.options
+    limits = [options.max_instructions]
+    if options.max_cycles is not None and build.time is not None:
+        limits.append(int(options.max_cycles / build.time.cycles_per_instruction))
+    return min(filter(None, limits), default=None)
 
 
 def remarks_on(build: Build, files: Mapping[Path, bytes]) -> tuple[list[str], str | None]:

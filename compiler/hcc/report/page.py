@@ -23,7 +23,10 @@ _MOST_NODES = 8
 
 
 def render_report(
-    compiled: Compiled, frontier: Sequence[FrontierPoint], time_frontier: Sequence[FrontierPoint] = ()
+    compiled: Compiled,
+    frontier: Sequence[FrontierPoint],
+    time_frontier: Sequence[FrontierPoint] = (),
+    time_limit: int | None = None,
 ) -> str:
     parity = compiled.parity
     chosen = compiled.chosen
@@ -36,7 +39,7 @@ def render_report(
     worst_nodes = sorted(
         (each for each in entries if node_rows[each.node].errors), key=lambda each: -node_rows[each.node].errors
     )
-    by_size, by_time = charts.frontier_charts(frontier, time_frontier, chosen, compiled.budget, compiled.time_limit)
+    by_size, by_time = charts.frontier_charts(frontier, time_frontier, chosen, compiled.budget, time_limit)
     template = _environment().get_template("page.html.jinja")
     return template.render(
         compiled=compiled,
@@ -48,7 +51,7 @@ def render_report(
         half_width=charts.HALF_WIDTH,
         by_size=by_size,
         by_time=by_time,
-        time_limit=compiled.time_limit,
+        time_limit=time_limit,
         parts=sorted((part for part in compiled.flash_parts.items() if part[1]), key=lambda part: -part[1]),
         entries=entries,
         tree=tree_chart(entries, node_rows, labels),
