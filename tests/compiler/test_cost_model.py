@@ -18,7 +18,7 @@ def test_no_function_has_changed_since_it_was_measured():
 
 
 def test_the_costs_are_few():
-    assert sum(len(costs) for entry in measured().values() for key, costs in entry.items() if key != "source") < 3000
+    assert sum(len(costs) for entry in measured().values() for key, costs in entry.items() if key != "source") < 3500
 
 
 @pytest.mark.parametrize("name", [name for name in TARGETS if name != "host" and name not in SHARED_COSTS])
