@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from hcc.registry import extra_kinds
+from hcc.stages.quick_ranks import CellRanks
 from hcc.trees.as_code import coded_forms
 from hcc.trees.ensemble import LinkedTree, TreeEnsemble
 from hcc.trees.lowering import NARROW_LEAVES, WIDE_LEAVES, to_model
@@ -84,7 +85,8 @@ def tree_code_case(seed, target=None, most_tests=1200, extras=None, alike=False)
     if extras is None:
         extras = ["confidence"] * (seed % 2 == 1 and rng.random() < 0.35)
     forms = coded_forms(random_table_forest(seed, most_tests, alike), target, [extra_kinds()[name] for name in extras])
-    return make_case(forms[-1] if rng.random() < 0.85 else forms[0], extras=extras)
+    takes_last = rng.random() < 0.85 and not isinstance(forms[0].first, CellRanks)
+    return make_case(forms[-1] if takes_last else forms[0], extras=extras)
 
 
 def rows_to_leaves(model, most=None):

@@ -89,7 +89,7 @@ class QuantizedCellRanks(QuantizedRanks):
         top = len(stage.shared)
         ranks = np.searchsorted(stage.distances, np.arange(stage.n_cells) << stage.cell_bits, side="right")
         tables = [fixed_table("cell_ranks", index_type(top), "By cell: the rank of its floats", ranks.tolist())]
-        work = [Call("look_up_ranks", 0, stage.n_inputs)]
+        work = [Call("look_up_ranks", 1, stage.n_inputs)]
         if stage.fill is not None:
             filled = np.searchsorted(stage.shared, as_float32(stage.fill)).tolist()
             tables.append(fixed_table("fill_ranks", index_type(top), "By feature: the rank of a NaN", filled))

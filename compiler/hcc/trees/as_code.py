@@ -35,18 +35,18 @@ def coded_forms(model: Model, target: Target | None, extras: Sequence[type[Extra
 
 
 def _after_ranks(ranks: Ranks, coded: CodedForest, extras: Sequence[type[Extra]]) -> list[Model]:
-    """With ranks from a table if they can be. Otherwise with a search for them, and with keys in their place."""
+    """One that tests ranks, from a table if they can be; and then a larger one that tests keys."""
     trees = coded.trees
     cuts = np.zeros(len(trees), dtype=np.float32)
     cuts[trees.is_inner] = ranks.thresholds[(ranks.starts[trees.features] + trees.thresholds)[trees.is_inner]]
     coded = replace(coded, tested="signed" if ranks.missing_branches else "ranks", cuts=cuts)
-    searching = Model((ranks, coded))
+    forms = [Model((ranks, coded))]
     if any(extra.reads_vector for extra in extras):
-        return [searching]
+        return forms
     if cells := CellRanks.of(ranks):
         shared_ranks = np.searchsorted(cells.shared, cuts).astype(np.int16)
-        return [Model((cells, replace(coded, trees=replace(trees, thresholds=shared_ranks))))]
+        forms = [Model((cells, replace(coded, trees=replace(trees, thresholds=shared_ranks))))]
     if any(extra.needs_margins for extra in extras):  # their functions call `hcc_quantize`
-        return [searching]
+        return forms
     keyed = KeyedRanks(ranks.starts, ranks.thresholds, 0, ranks.fill, ranks.missing_branches, ranks.missing_value)
-    return [searching, Model((keyed, replace(coded, tested="keys")))]
+    return [*forms, Model((keyed, replace(coded, tested="keys")))]
