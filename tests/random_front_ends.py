@@ -118,7 +118,7 @@ def random_spectrogram(rng, timing=None, sample_type=None, least_step=FRAME):
     return StreamFrontEnd(framing, (), Spans(*shared, framing.n_bands, spans, slots, int(rng.integers(30, 120))))
 
 
-def stream_case(rng, front_end, tuned=None, name="m", with_extra=False, with_unknown=False):
+def stream_case(rng, front_end, tuned=None, name="m", with_extra=False, with_unknown=False, more=()):
     """The front end, then a linear model or a network."""
     widths = [front_end.n_outputs, *[int(rng.integers(4, 40))] * int(rng.integers(2)), int(rng.integers(2, 24))]
     *hidden, last = (Layer(rng.normal(0, a**-0.5, (b, a)), rng.normal(0, 0.1, b)) for a, b in pairwise(widths))
@@ -127,6 +127,7 @@ def stream_case(rng, front_end, tuned=None, name="m", with_extra=False, with_unk
     model = Model((*front_end.stages, *map(Relu, hidden), Output(last)))
     kernel, signal = kernels[rng.integers(len(kernels))], front_end.format
     extras, kept = ["smoothing" if signal.window else "onsets"] * with_extra + ["unknown"] * with_unknown, None
+    extras += more
     if extras:
         samples = tuple(random_recording(rng, signal, 130) for _ in range(3))
         kept = Recordings.of_clips(RecordingSchema(signal.n_channels), samples)
@@ -134,14 +135,23 @@ def stream_case(rng, front_end, tuned=None, name="m", with_extra=False, with_unk
 
 
 def random_stream_case(seed, tuned=None, with_extra=False, with_unknown=False):
+    """Of the cases with extras, a third also have confidence, and a quarter the self-test."""
     rng = np.random.default_rng(seed)
+    more = [name for name, period in (("confidence", 3), ("selftest", 4)) if seed % period == 1]
     least_step = FRAME if seed % 8 == 0 else (128, 80, 128, 203)[seed // 8 % 4]
     front_end = (
         random_spectrogram(rng, least_step=least_step)
         if seed % 4 == 0
         else random_bank(rng, n_fixed=FIXED_FILTERS[seed % 7])
     )
-    return stream_case(rng, front_end, tuned, with_extra=with_extra, with_unknown=with_unknown)
+    return stream_case(
+        rng,
+        front_end,
+        tuned,
+        with_extra=with_extra,
+        with_unknown=with_unknown,
+        more=more if with_extra or with_unknown else (),
+    )
 
 
 def expected_calls(case, recording):

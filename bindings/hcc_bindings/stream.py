@@ -25,6 +25,7 @@ class CompiledStream(LoadedLibrary):
     void NAME_reset(void *);
     int NAME_push(void *, const void *);
     int NAME_finish(void *);
+    int NAME_confidence(const void *);
     void NAME_smooth_reset(void *);
     int NAME_smooth(void *, int);
     void NAME_listen_reset(void *);
@@ -54,6 +55,11 @@ class CompiledStream(LoadedLibrary):
         """The answers alone: one a hop, or one for an event."""
         answers = self.feed(recording)
         return np.compress(answers != PENDING, answers)
+
+    def confidence(self, recording: ArrayLike) -> NDArray[np.int32]:
+        """From 0 to 100, for each of the answers that `predict` gives."""
+        confidence = self._function("confidence")
+        return np.array([confidence(stream) for stream in self._at_answers(recording)], dtype=np.int32)
 
     def listen(self, recording: ArrayLike) -> NDArray[np.int32]:
         """What each call of `listen` returned."""

@@ -11,7 +11,7 @@ import pytest
 import hcc
 from hcc.check.verify import verify
 from hcc.cli.main import main
-from hcc.decisions.smoothing import smoothed
+from hcc.decisions.smoothing_fit import smoothed
 from hcc.ir.listening import tally
 from hcc.saved.record import load_record
 from hcc_bindings.stream import PENDING, CompiledStream
@@ -125,7 +125,8 @@ def test_features_are_named_and_plotted(trained, build, run_hcc):
 def test_smoothing(trained, build):
     assert smoothed([PENDING, 0, 0, 0, 1, 0, PENDING, 1, 1, 1]) == [PENDING, 0, 0, 0, 0, 0, PENDING, 0, 1, 1]
     answers = np.random.default_rng(0).choice([PENDING, -2, 0, 1, 2], 500).tolist()
-    assert CompiledStream.from_file(trained / "wave.c").smooth(answers).tolist() == smoothed(answers)
+    [smoothing] = build.record.extras
+    assert CompiledStream.from_file(trained / "wave.c").smooth(answers).tolist() == smoothed(answers, smoothing.votes)
 
 
 @ARM
@@ -226,7 +227,7 @@ def test_a_model_saved_without_rows_holds_no_samples(events_model, events_test, 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"extras": "confidence"}, "is for models of tables"),
+        ({"extras": "int-input"}, "is for models of tables"),
         ({"extras": "smoothing"}, "is for windows"),
         ({"fill": 0}, "--fill is for tables"),
         ({"format": "onnx"}, "no ONNX form"),

@@ -127,6 +127,7 @@ def command(
     from hcc.pipeline.data_rows import read_data
     from hcc.pipeline.driver import compile_source, no_dump
     from hcc.pipeline.model_file import load_source
+    from hcc.pipeline.onsets import with_onset_candidates
     from hcc.pipeline.outputs import Outputs, input_arguments
 
     def read(path: Path | None, source: Source, labels: Path | None, **more: Any) -> Table:
@@ -145,7 +146,7 @@ def command(
 
     require_rows_for_labels(data, labels, test, test_labels)
     with progress_bars() as progress:
-        loaded = load_source(model, trust=trust, fill=check_fill(fill))
+        loaded = with_onset_candidates(load_source(model, trust=trust, fill=check_fill(fill)), options)
         data_rows = None if data is None else read(data, loaded, labels, rate=rate)
         source = to_source(loaded, data_rows, missing=missing, class_order=class_order, hop=hop, rate=rate)
         test_rows = None

@@ -1,4 +1,4 @@
-"""Find events in an endless stream: the integer reference of decisions/onsets.c, and the fit of its thresholds.
+"""Find events in an endless stream: the integer reference of decisions/onsets.c, and a first guess of its settings.
 
 It is endpoint detection with two thresholds (Rabiner and Sambur, 1975), above a background level that it tracks.
 """
@@ -77,8 +77,14 @@ def backgrounds(activity: Ints) -> Ints:
 
 
 def loud_blocks(activity: Ints) -> Ints:
-    """Those within 18 dB of a clip's loudest. A clip that is shorter than a block counts as one."""
-    return np.flatnonzero(activity >= activity.max() // 8) if len(activity) else np.zeros(1, dtype=np.int64)
+    """Those of a clip that are within 18 dB of its loudest, and clear of its noise. There is always one."""
+    if not len(activity):
+        return np.zeros(1, dtype=np.int64)
+    least = activity.max() // 8
+    faintest, faint = np.quantile(activity, [0.1, 0.35])
+    if faint <= 1.5 * faintest and 3 * faint <= activity.max():  # much of it is at one low level, which is then noise
+        least = max(least, 2 * faint)
+    return np.flatnonzero(activity >= least)
 
 
 def block_activity(levels: Ints, block: int) -> Ints:
@@ -87,11 +93,14 @@ def block_activity(levels: Ints, block: int) -> Ints:
     return activity
 
 
-def fit_onset_detector(events: Sequence[Ints]) -> OnsetDetector:
+def block_for(events: Sequence[Ints]) -> int:
+    typical = np.median([len(levels) for levels in events])
+    return int(np.clip(typical // _BLOCKS_PER_EVENT, _SHORTEST_BLOCK, _LARGEST_COUNT))
+
+
+def first_guess(events: Sequence[Ints]) -> OnsetDetector:
     """From the levels of recordings that each hold one event, with or without silence around it."""
-    block = int(
-        np.clip(np.median([len(levels) for levels in events]) // _BLOCKS_PER_EVENT, _SHORTEST_BLOCK, _LARGEST_COUNT)
-    )
+    block = block_for(events)
     activities = [block_activity(levels, block) for levels in events if len(levels) >= block] or [np.zeros(1, np.int64)]
     # 24 dB under the quietest events, since a new speaker or wearer may be much quieter still.
     high = int(np.quantile([activity.max() for activity in activities], 0.05) / 16)

@@ -40,7 +40,8 @@ def onset_streams(
 
 def _laid(clips: Sequence[Stream], framing: Framing, block: int) -> Stream:
     """Each pause makes up what its clip lacks of half a typical event's length."""
-    loud = [loud_blocks(block_activity(framing.levels(clip.samples), block)) for clip in clips]
+    activities = [block_activity(framing.levels(clip.samples), block) for clip in clips]
+    loud = [loud_blocks(activity) for activity in activities]
     typical = np.median([own[-1] - own[0] + 1 for own in loud])
     rate = framing.signal.rate or 0
     pause = int(max(typical / 2, _LEAST_PAUSE_SECONDS * rate / block, _LEAST_PAUSE_BLOCKS)) + 1
@@ -48,21 +49,27 @@ def _laid(clips: Sequence[Stream], framing: Framing, block: int) -> Stream:
     events = []
     pieces = []
     at = 0
-    for clip, own in zip(clips, loud, strict=True):
+    for index, (clip, own) in enumerate(zip(clips, loud, strict=True)):
         samples = clip.samples
         quiet_before = int(own[0])
         quiet_after = max(len(samples) // block - int(own[-1]) - 1, 0)
+        is_last = index == len(clips) - 1
         before = max(pause - quiet_before, 0) * block
-        after = max(pause - quiet_after, 0) * block
-        after += -len(samples) % block  # a step between two clips then falls between blocks, and is no activity
-        if clip is clips[-1]:
-            after += 2 * pause * block
+        after = max((3 if is_last else 1) * pause - quiet_after, 0) * block
+        at_rest = activities[index][-1] if quiet_after > 1 else 0
+        if not is_last and _step(framing, samples[-1], clips[index + 1].samples[0]) > 2 * at_rest:
+            after += -(at + len(samples)) % block  # the step then falls between two blocks, and is no activity
         head = _continued(samples[::-1], quiet_before, block, before)[::-1]
         parts += [head, samples, _continued(samples, quiet_after, block, after)]
         pieces.append(Piece(at, clip.name, clip.place(0).sample - before))
         events += [Event(at + before, at + before + len(samples), event.label) for event in clip.events]
         at += before + len(samples) + after
     return Stream("clips", np.concatenate(parts), tuple(events), tuple(pieces))
+
+
+def _step(framing: Framing, sample: Samples, following: Samples) -> int:
+    """The activity of a jump from one clip to the next."""
+    return int(np.ptp(framing.levels(np.vstack([sample, following])), axis=0).sum())
 
 
 def _continued(samples: Samples, quiet_blocks: int, block: int, length: int) -> Samples:

@@ -1,17 +1,21 @@
 """`--with onsets`: find the events in an endless stream, and classify each."""
 
+from hcc.ir.recordings import Recordings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self, cast
 
 import numpy as np
 
-from hcc.decisions.onset_detector import OnsetDetector, fit_onset_detector
+from hcc.data.rows import read_rows
+from hcc.data.schema import Schema
+from hcc.decisions.onset_detector import OnsetDetector
+from hcc.decisions.onset_fit import fit_onsets
 from hcc.decisions.onset_streams import onset_streams
 from hcc.errors import InputError
 from hcc.extras.extra import ExtraInputs, OwnStream
 from hcc.extras.listener import Calls, Listener
-from hcc.ir.candidates import Candidate, Candidates
+from hcc.ir.candidates import Candidate, Candidates, Sample
 from hcc.ir.code import Call, Code, Constant, RuntimeFile
 from hcc.ir.listening import Stream
 from hcc.ir.model import Model, QuantizedModel
@@ -19,6 +23,7 @@ from hcc.ir.outcome import PENDING
 from hcc.ir.recordings import Samples
 from hcc.ir.rows import Rows
 from hcc.ir.stage import Decision
+from hcc.reference.floating import run_float
 from hcc.reference.integer import run_integer
 from hcc.stages.stream.front_end import QuantizedStreamFrontEnd, framing_of, stream_front_end
 
@@ -47,13 +52,14 @@ def with_pauses(events: Sequence[Samples]) -> Samples:
 @dataclass(frozen=True, eq=False)
 class Onsets(Listener, Decision):
     detector: OnsetDetector
+    background: int = PENDING  # the class that means no event, which `listen` never returns
 
     name = "onsets"
     functions = ("listen_reset", "listen")
     serves = ("recordings",)
 
     def __str__(self) -> str:
-        return f"onsets: activity in blocks of {self.detector.block} samples"
+        return f"onsets: activity in blocks of {self.detector.block} samples, ended by {self.detector.pause} quiet ones"
 
     @classmethod
     def eligible(cls, candidates: Candidates, members: list[Candidate]) -> tuple[list[Candidate], str]:
@@ -78,6 +84,7 @@ class Onsets(Listener, Decision):
                 constant("pause", "{}u", "quiet blocks that end an event"),
                 constant("shortest", "{}u", "blocks; a shorter event is dropped"),
                 constant("longest", "{}u", "blocks; a longer event is cut there"),
+                Constant("ONSET_NO_EVENT", "({})", "the answer that is never returned", lambda extra: extra.background),
             ),
             entry_points=(levels, RuntimeFile("decisions/onsets.c")),
             functions=cls.functions,
@@ -90,10 +97,11 @@ class Onsets(Listener, Decision):
 
     @classmethod
     def fit(cls, inputs: ExtraInputs) -> Self:
-        framing = framing_of(inputs.quantized)
         recordings = inputs.candidates.recordings
         assert recordings
-        return cls(fit_onset_detector([framing.levels(clip) for clip in recordings.clips]))
+        labels = inputs.candidates.labels
+        fit = fit_onsets(recordings, framing_of(inputs.quantized))
+        return cls(fit.detector, labels.index(fit.background) if fit.background in labels else PENDING)
 
     @classmethod
     def own_stream(cls, clips: Sequence[Samples]) -> OwnStream:
@@ -102,7 +110,11 @@ class Onsets(Listener, Decision):
     def test_streams(self, model: QuantizedModel, labels: Sequence[str], rows: Rows) -> tuple[tuple[Stream, ...], str]:
         assert rows.recordings
         block = self.detector.block
-        return onset_streams(rows.recordings, labels, framing_of(model), block, self.detector.longest * block)
+        events = {label for index, label in enumerate(labels) if index != self.background}
+        streams, note = onset_streams(rows.recordings, events, framing_of(model), block, self.detector.longest * block)
+        if self.background >= 0:
+            note += f"; {labels[self.background]!r} is the background, and is never answered"
+        return streams, note
 
     def expected_calls(self, model: QuantizedModel, samples: Samples) -> Calls:
         calls = Calls(np.full(len(samples), PENDING, dtype=np.int32), np.zeros(len(samples), dtype=np.uint32))
@@ -115,6 +127,27 @@ class Onsets(Listener, Decision):
         sums = outcome.score_sums + model.input.vectors(rows).sum(axis=1)
         calls.digests[[segment.end - 1 for segment in segments]] = sums.astype(np.int64).astype(np.uint32)
         for segment, answer in zip(segments, outcome.classes.tolist(), strict=True):
-            if segment.reported is not None:
+            if segment.reported is not None and answer != self.background:
                 calls.answers[segment.reported] = answer
         return calls
+
+
+def hit_shares(candidates: Candidates) -> tuple[float, list[float]]:
+    """The share of the kept events that `listen` answers in time; and for each member, the share of its accuracy that
+    is left as hits. That is less if it does worse on what `listen` hears than on the whole spans."""
+    recordings = candidates.recordings
+    assert recordings
+    fit = fit_onsets(recordings, stream_front_end(candidates.best.model).framing)
+    answers = [each for each in fit.heard(recordings) if each.is_answer]
+    found = len(answers) / sum(span.label != fit.background for span in recordings.spans)
+    if not answers or recordings.labels is None:
+        return found, [found] * len(candidates.members)
+    clips = [*(each.samples for each in answers), *(recordings.clips[each.span] for each in answers)]
+    labels = [recordings.labels[each.span] for each in answers] * 2
+    table = read_rows(Recordings.of_clips(recordings.schema, clips, labels), Schema.of(candidates))
+    truth = Sample(table.features, tuple(labels)).classes(candidates.labels)
+    shares = []
+    for member in candidates.members:
+        heard, whole = (run_float(member.model, table).classes == truth).reshape(2, -1).sum(axis=1)
+        shares.append(found * min(heard / max(whole, 1), 1))
+    return found, shares

@@ -70,8 +70,11 @@ def _quantization_loss(inputs: ExtraInputs) -> float:
 
 
 def outcome_on_test_rows(inputs: ExtraInputs, parity: Parity) -> tuple[Outcome, Bools] | None:
-    """The integer model's answers on the labelled test rows, if there are any, and which rows count."""
+    """The integer model's answers on the labelled test rows, if there are any, and which rows count.
+
+    A listener is never given those rows, so they say nothing of it.
+    """
     known = (parity.truth >= 0) & (parity.c_classes >= 0)
-    if parity.origin != "test" or not known.any():
+    if parity.origin != "test" or not known.any() or parity.listening:
         return None
     return run_integer(inputs.quantized, parity.sample), known

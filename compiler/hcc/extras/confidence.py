@@ -1,6 +1,6 @@
 """`--with confidence`: the probability that an answer is right, from its margin."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,14 +9,17 @@ from hcc.extras.calibration import calibration_of, outcome_on_test_rows
 from hcc.extras.extra import Extra, ExtraInputs
 from hcc.ir.arrays import Bools
 from hcc.ir.candidates import Candidates
-from hcc.ir.code import Call, Code, Constant, CTable, RuntimeFile
+from hcc.ir.code import Call, Code, Constant, CTable, Field, RuntimeFile, counter
 from hcc.ir.compiled import ExtraFindings, Parity
 from hcc.ir.confidence import CONFIDENCE_STEPS, ConfidenceCurve
 from hcc.ir.model import Model, QuantizedModel
 from hcc.ir.outcome import Outcome
 from hcc.ir.rows import Rows
+from hcc.ir.signal_format import SignalFormat
 from hcc.reference.confidence import fit_confidence
+from hcc.stages.stream.front_end import framing_of
 from hcc_bindings import CompiledModel
+from hcc_bindings.stream import CompiledStream
 
 _MAX_THRESHOLD = 2**32 - 1
 _NEARLY_ALWAYS_RIGHT = 95  # percent; such a model has too few errors to sort by margin
@@ -27,6 +30,10 @@ _CONSTANT = (
 _PROTOTYPES = """\
 /* As hcc_predict. Also stores the probability that the class is right, from 0 to 100. */
 int hcc_predict_confidence(const float *features, int *percent);"""
+_STREAM_PROTOTYPES = """\
+/* The probability that the stream's latest answer is right, from 0 to 100. It is 0 if that was no class. */
+int hcc_confidence(const hcc_stream_t *stream);"""
+_STREAM_STATE = counter("margin", "by which the latest answer won"), Field("uint8_t", "has_margin", 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +43,17 @@ class ConfidenceExtra(Extra):
     name = "confidence"
     functions = ("predict_confidence",)
     needs_margins = True
+    serves = ("tables", "recordings")
+
+    @classmethod
+    def functions_for(cls, model: Model) -> tuple[str, ...]:
+        return ("confidence",) if isinstance(model.input.format, SignalFormat) else cls.functions
 
     @classmethod
     def code(cls, model: Model, candidates: Candidates) -> Code:
         steps = CONFIDENCE_STEPS
         comment = "Margins at which confidence steps up"
-        return Code(
+        code = Code(
             "extras",
             tables=(
                 CTable("confidence_thresholds", "uint32_t", steps - 1, comment, lambda extra: extra.curve.thresholds),
@@ -52,6 +64,17 @@ class ConfidenceExtra(Extra):
             functions=cls.functions,
             prototypes=_PROTOTYPES,
             work=(Call("predict_confidence", 0),),
+        )
+        if not isinstance(model.input.format, SignalFormat):
+            return code
+        return replace(
+            code,
+            options=frozenset({"LATEST_MARGIN"}),
+            state=_STREAM_STATE,
+            entry_points=(RuntimeFile("extras/stream_confidence.c"),),
+            functions=cls.functions_for(model),
+            prototypes=_STREAM_PROTOTYPES,
+            work=(Call("confidence"),),
         )
 
     @classmethod
@@ -77,7 +100,13 @@ class ConfidenceExtra(Extra):
             warnings += (_CONSTANT.format(levels[0], calibration.rows_text),)
         return ExtraFindings("Confidence", text, {"mean_confidence": mean}, warnings)
 
-    def mismatches(self, c: CompiledModel, model: QuantizedModel, rows: Rows, expected: Outcome) -> Bools:
-        classes, percent = c.predict_confidence(rows.features)
+    def mismatches(
+        self, c: CompiledModel | CompiledStream, model: QuantizedModel, rows: Rows, expected: Outcome
+    ) -> Bools:
         wanted = np.where(expected.classes >= 0, self.curve.at(expected.margins), 0)
-        return np.asarray((classes != expected.classes) | (percent != wanted))
+        if isinstance(c, CompiledModel):
+            classes, percent = c.predict_confidence(rows.features)
+            return np.asarray((classes != expected.classes) | (percent != wanted))
+        assert rows.recordings
+        clips = map(framing_of(model).signal.typed, rows.recordings.clips)
+        return np.asarray(np.concatenate([c.confidence(clip) for clip in clips]) != wanted)

@@ -79,6 +79,10 @@ class Extra(ABC):
         return members, ""
 
     @classmethod
+    def functions_for(cls, model: Model) -> tuple[str, ...]:
+        return cls.functions
+
+    @classmethod
     def names(cls, candidates: Candidates) -> tuple[str, ...]:
         """Strings to store after the labels."""
         return ()

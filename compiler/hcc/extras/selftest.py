@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,9 +15,10 @@ from hcc.ir.code import Call, Checksum, Code, Constant, CTable, RuntimeFile, ind
 from hcc.ir.model import Model, QuantizedModel
 from hcc.ir.outcome import Outcome
 from hcc.ir.rows import Rows
+from hcc.ir.signal_format import SignalFormat
 from hcc.quantization.rounding import group_means
 from hcc.reference.integer import run_quantized
-from hcc_bindings import CompiledModel
+from hcc_bindings.library import LoadedLibrary
 
 _N_SELFTESTS = 3
 _PROTOTYPES = """\
@@ -32,12 +33,13 @@ class SelftestExtra(Extra):
 
     name = "selftest"
     functions = ("selftest",)
+    serves = ("tables", "recordings")
 
     @classmethod
     def code(cls, model: Model, candidates: Candidates) -> Code:
         count = _N_SELFTESTS * model.input.n_outputs
         class_type = index_type(model.n_classes - 1)
-        return Code(
+        code = Code(
             "extras",
             tables=(
                 CTable("selftest_inputs", "int16_t", count, "Means of a few classes", lambda extra: extra.inputs),
@@ -47,6 +49,7 @@ class SelftestExtra(Extra):
             ),
             constants=(
                 Constant("N_SELFTESTS", "{}u", "stored inputs", _N_SELFTESTS),
+                Constant("SELFTEST_WIDTH", "{}u", "values in each", model.input.n_outputs),
                 Checksum("TABLES_CRC", "CRC-32 of all the tables, little-endian", _crc32, Call("selftest +table", 0)),
             ),
             entry_points=(RuntimeFile("extras/selftest.c"),),
@@ -54,6 +57,9 @@ class SelftestExtra(Extra):
             prototypes=_PROTOTYPES,
             work=(Call("selftest", 0), Call("crc32", 0)),
         )
+        if not isinstance(model.input.format, SignalFormat):
+            return code
+        return replace(code, options=frozenset({"SELFTEST_OF_STREAM"}), work=(*code.work, Call("selftest +stream", 0)))
 
     @classmethod
     def fit(cls, inputs: ExtraInputs) -> Self:
@@ -64,7 +70,7 @@ class SelftestExtra(Extra):
         stored = np.round(means[np.linspace(0, count - 1, _N_SELFTESTS).astype(int)])
         return cls(stored.astype(np.int64), run_quantized(quantized, stored).classes)
 
-    def mismatches(self, c: CompiledModel, model: QuantizedModel, rows: Rows, expected: Outcome) -> Bools:
+    def mismatches(self, c: LoadedLibrary, model: QuantizedModel, rows: Rows, expected: Outcome) -> Bools:
         if c.selftest() != 0:
             raise ParityError("The self-test fails: a table in the C has changed. Run hcc compile again.")
         return np.zeros(len(rows.features), dtype=bool)

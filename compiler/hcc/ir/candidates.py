@@ -97,6 +97,8 @@ class Candidates:
     spare_classes: int = 0  # that a compile leaves room for
     best_with_unknown: QuantizedModel | None = None  # of a model of one class, for `predict`
     detector: Detector | None = None
+    smoothing_votes: tuple[tuple[str, int], ...] = ()  # by label, if training had unbroken recordings to choose them
+    for_onsets: "Candidates | None" = None  # trained on what `listen` hears, where that differs from the clips
 
     @property
     def n_features(self) -> int:

@@ -51,6 +51,9 @@ def _check(candidates: Candidates) -> None:
     if candidates.detector:
         counts = {len(candidates.detector.weights), *(len(member.heard) for member in candidates.members)}
         require(counts == {len(candidates.detector.held_out)}, "its held-out streams are damaged")
+    if candidates.for_onsets is not None:
+        require(candidates.for_onsets.labels == labels, "its candidates for onsets have other labels")
+        validate(candidates.for_onsets)
     if candidates.taxonomy is not None:
         _check_taxonomy(candidates.taxonomy, len(labels))
 

@@ -14,6 +14,7 @@ from hcc.pipeline.convert import source_without_data, to_source
 from hcc.pipeline.data_rows import read_data
 from hcc.pipeline.driver import compile_source
 from hcc.pipeline.model_file import load_source
+from hcc.pipeline.onsets import with_onset_candidates
 from hcc.pipeline.outputs import Outputs, input_arguments
 from hcc.targets import find_target
 
@@ -96,7 +97,7 @@ def compile_model(
         model = load_source(model, fill=check_fill(fill))
     if not isinstance(class_order, str | PathLike | None):
         class_order = list(class_order)  # it is read twice
-    loaded = source_without_data(model, check_fill(fill))
+    loaded = with_onset_candidates(source_without_data(model, check_fill(fill)), options)
     if data is not None and (labels or label_pattern or keep):
         data = read_data(loaded, data, labels=labels, label_pattern=label_pattern, keep=keep, rate=rate)
     source = to_source(loaded, data, missing=missing, class_order=class_order, hop=hop, rate=rate)

@@ -24,6 +24,7 @@ from hcc.pipeline.beam import with_beam
 from hcc.pipeline.build import Build
 from hcc.pipeline.class_order import ClassOrder, with_class_order
 from hcc.pipeline.findings import checked_build
+from hcc.pipeline.onsets import with_hit_rates
 from hcc.pipeline.outputs import Outputs
 from hcc.pipeline.rescoring import with_rescoring
 from hcc.progress import Progress, silent
@@ -63,6 +64,8 @@ def compile_source(
     dump("thresholds", source.candidates)
     source = with_class_order(source, class_order)
     dump("class order", source.candidates)
+    source = replace(source, candidates=with_hit_rates(source.candidates, options))
+    dump("hit rates", source.candidates)
 
     search = search_of(source.candidates, options, dump)
     sample, origin = rows_to_check(search.candidates, test, source.validated_on_data)

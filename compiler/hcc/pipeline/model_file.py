@@ -29,7 +29,7 @@ from hcc.importers.source import Source
 from hcc.importers.steps import flatten
 from hcc.importers.teachers import with_saved_teacher
 from hcc.importers.unpickle import unpickle
-from hcc.ir.candidates import Sample
+from hcc.ir.candidates import Candidates, Sample
 from hcc.ir.model import Model
 from hcc.passes.fill import with_fill
 from hcc.pipeline.convert import is_from_file, source_without_data
@@ -179,11 +179,19 @@ def _without_rows(model: Any) -> Any:
     classifier = flatten(model)[-1]
     stripped = copy.copy(classifier)
     if isinstance(stripped, Estimator):
-        candidates = stripped.candidates_
-        recordings = None if candidates.recordings is None else candidates.recordings.take(())  # the schema stays
-        stripped.candidates_ = replace(
-            candidates, calibration=None, calibration_groups=None, validation=None, test=None, recordings=recordings
-        )
+        stripped.candidates_ = _candidates_without_rows(stripped.candidates_)
     model = copy.deepcopy(model, {id(classifier): stripped})
     keep_test(model, None)
     return model
+
+
+def _candidates_without_rows(candidates: Candidates) -> Candidates:
+    return replace(
+        candidates,
+        calibration=None,
+        calibration_groups=None,
+        validation=None,
+        test=None,
+        recordings=None if candidates.recordings is None else candidates.recordings.take(()),  # the schema stays
+        for_onsets=None if candidates.for_onsets is None else _candidates_without_rows(candidates.for_onsets),
+    )

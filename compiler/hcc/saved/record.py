@@ -73,7 +73,7 @@ class Record:
     @property
     def public_symbols(self) -> list[str]:
         """The functions that the budget counts."""
-        added = (function for extra in self.extras for function in extra.functions)
+        added = (function for extra in self.extras for function in extra.functions_for(self.model))
         return [f"{self.name}_{function}" for function in (*self._input_code.functions, "label", *added)]
 
     @property

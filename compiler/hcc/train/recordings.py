@@ -96,9 +96,9 @@ def fit_recordings(
     """Fit, and record how the files were read."""
     given = None if validation is None else (validation.clips, np.array(validation.labels))
     schema = training.schema
-    model._fit(
-        as_arrays(training.clips), np.array(training.labels), training.groups, given, runner, schema, schema.full_scale
-    )
+    labels = np.array(training.labels)
+    sources = training, validation
+    model._fit(as_arrays(training.clips), labels, training.groups, given, runner, schema, schema.full_scale, sources)
 
 
 def answers_by_class(recordings: Recordings, candidates: Candidates) -> Counter[str]:

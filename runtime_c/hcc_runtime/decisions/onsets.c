@@ -5,6 +5,7 @@
 #include "stages/levels.h"
 
 #define HCC_HAS_LATEST_EXAMPLE 1
+#define HCC_HAS_LATEST_MARGIN 1
 
 #if HCC_STANDALONE
 #define HCC_ONSET_BLOCK 128u
@@ -13,8 +14,11 @@
 #define HCC_ONSET_PAUSE 10u
 #define HCC_ONSET_SHORTEST 3u
 #define HCC_ONSET_LONGEST 200u
+#define HCC_ONSET_NO_EVENT 0
 typedef struct {
     int latest;
+    uint32_t margin;
+    uint8_t has_margin;
 } hcc_stream_t;
 typedef struct {
     hcc_stream_t stream;
@@ -35,6 +39,10 @@ int hcc_finish(hcc_stream_t *stream);
 
 static void hcc_await_event(hcc_listener_t *listener)
 {
+#if HCC_HAS_LATEST_MARGIN
+    const uint32_t margin = listener->stream.margin; /* the caller may yet ask for the confidence */
+    const uint8_t has_margin = listener->stream.has_margin;
+#endif
 #if HCC_HAS_LATEST_EXAMPLE
     /* A reset of all but the latest example, which the caller may yet teach. Volatile, or the compiler calls memset. */
     for (size_t i = 0; i < sizeof listener->stream; i++) {
@@ -44,6 +52,10 @@ static void hcc_await_event(hcc_listener_t *listener)
     }
 #else
     hcc_reset(&listener->stream);
+#endif
+#if HCC_HAS_LATEST_MARGIN
+    listener->stream.margin = margin;
+    listener->stream.has_margin = has_margin;
 #endif
     listener->length = listener->active_length = 0;
     listener->answer = HCC_ONSET_WEAK;
@@ -73,6 +85,9 @@ void hcc_listen_reset(hcc_listener_t *listener)
 {
 #if HCC_HAS_LATEST_EXAMPLE
     hcc_reset(&listener->stream);
+#endif
+#if HCC_HAS_LATEST_MARGIN
+    listener->stream.margin = listener->stream.has_margin = 0;
 #endif
     hcc_await_event(listener);
     listener->background = UINT32_MAX;
@@ -112,5 +127,5 @@ int hcc_listen(hcc_listener_t *listener, const hcc_sample_t *sample)
         }
         hcc_await_event(listener);
     }
-    return answer;
+    return answer == HCC_ONSET_NO_EVENT ? HCC_PENDING : answer;
 }

@@ -3,10 +3,12 @@
 #include "hcc.h"
 
 #define HCC_HAS_DECISIONS 1
+#define HCC_HAS_SELFTEST_OF_STREAM 1
 
 #if HCC_STANDALONE
 unsigned hcc_best_class(const hcc_input_t *input);
 #define HCC_N_SELFTESTS 3u
+#define HCC_SELFTEST_WIDTH 16u
 #define HCC_TABLES_CRC UINT32_C(0)
 #define HCC_EACH_TABLE(DO) DO(hcc_selftest_inputs, 2)
 extern const int16_t hcc_selftest_inputs[48];
@@ -40,12 +42,14 @@ int hcc_selftest(void)
     int failures = 0;
     const volatile int16_t *stored = hcc_selftest_inputs; /* volatile, or the compiler calls memcpy */
     for (unsigned vector = 0; vector < HCC_N_SELFTESTS; vector++) {
-        hcc_input_t input[HCC_N_FEATURES];
-        for (unsigned i = 0; i < HCC_N_FEATURES; i++, stored++) {
-            input[i] = (hcc_input_t)HCC_READ(*stored);
+        int16_t input[HCC_SELFTEST_WIDTH];
+        for (unsigned i = 0; i < HCC_SELFTEST_WIDTH; i++, stored++) {
+            input[i] = (int16_t)HCC_READ(*stored);
         }
 #if HCC_HAS_DECISIONS
         failures += hcc_best_class(input) != HCC_READ(hcc_selftest_classes[vector]); /* a decision may refuse a mean */
+#elif HCC_HAS_SELFTEST_OF_STREAM
+        failures += hcc_classify(input) != HCC_READ(hcc_selftest_classes[vector]);
 #else
         failures += hcc_predict_q(input) != (int)HCC_READ(hcc_selftest_classes[vector]);
 #endif

@@ -6,6 +6,8 @@
 #define HCC_HAS_REPEATED_ANSWERS 1
 #define HCC_HAS_BUFFERED_FRAMES 1
 #define HCC_HAS_LATEST_EXAMPLE 1
+#define HCC_HAS_LATEST_MARGIN 1
+#define HCC_HAS_DECISIONS 1
 
 #if HCC_STANDALONE
 #define HCC_HOPS_PER_UPDATE 2
@@ -13,7 +15,10 @@ typedef struct {
     uint32_t elapsed, repeats;
     int answer;
     int latest[1];
+    uint32_t margin;
+    uint8_t has_margin;
 } hcc_stream_t;
+int hcc_decide(const int16_t *input, unsigned index, uint32_t margin);
 void hcc_embed(int *example, const int16_t *input, int answer);
 int hcc_buffer_sample(hcc_stream_t *stream, const hcc_sample_t *sample);
 void hcc_add_frame(hcc_stream_t *stream, const hcc_sample_t *sample);
@@ -37,13 +42,21 @@ static HCC_NOINLINE int hcc_answer(hcc_stream_t *stream)
     for (unsigned i = 0; i < HCC_N_SIGNAL_FEATURES; i++) {
         HCC_OBSERVE((int32_t)features[i]);
     }
-#if HCC_HAS_LATEST_EXAMPLE
-    const int answer = (int)hcc_classify(features);
-    hcc_embed(stream->latest, features, answer);
-    return answer;
+#if HCC_HAS_LATEST_MARGIN
+    const unsigned index = hcc_classify_with_margin(features, 0, &stream->margin);
+#if HCC_HAS_DECISIONS
+    const int answer = hcc_decide(features, index, stream->margin);
 #else
-    return (int)hcc_classify(features);
+    const int answer = (int)index;
 #endif
+    stream->has_margin = answer >= 0;
+#else
+    const int answer = (int)hcc_classify(features);
+#endif
+#if HCC_HAS_LATEST_EXAMPLE
+    hcc_embed(stream->latest, features, answer);
+#endif
+    return answer;
 }
 
 void hcc_reset(hcc_stream_t *stream)

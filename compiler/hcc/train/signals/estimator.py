@@ -40,8 +40,10 @@ from hcc.train.signals.inputs import LabelledRecordings, as_arrays, checked_span
 from hcc.train.signals.kept import with_convolutions
 from hcc.train.signals.mounted import Mountings
 from hcc.train.signals.one_class import fit_one_class_banks
+from hcc.train.signals.onsets import onsets_worth_training_for, with_heard
 from hcc.train.signals.proposal import Proposal
 from hcc.train.signals.scaling import full_scale_of_arrays, sample_type_of
+from hcc.train.signals.transitions import smoothing_votes
 from hcc.train.signals.windows import WindowSet
 from hcc.train.window_teacher import match_teacher, window_of
 
@@ -183,7 +185,9 @@ class SignalClassifier(Estimator):
         runner: Runner,
         schema: RecordingSchema,
         full_scale: float | None,
+        sources: tuple[Recordings | None, Recordings | None] = (None, None),
     ) -> Self:
+        """`sources` have a span for each training and each validation recording, and so show which are unbroken."""
         if not isinstance(self.classifier, HierarchicalClassifier | None):
             raise InputError("the classifier must be a BHCDClassifier, an ERHCClassifier or an AutoClassifier.")
         n_channels = schema.n_channels
@@ -195,10 +199,11 @@ class SignalClassifier(Estimator):
         if names is not None and len(names) != n_channels:
             raise InputError(f"there are {len(names):,} channel names for {n_channels:,} channels.")
         people = None if groups is None else numbered(label_texts(_one_each(groups, arrays, "groups")))
-        training, dead_notes = _living(LabelledRecordings(arrays, classes, people), self.window)
+        source = sources[0] or Recordings.of_clips(schema, arrays, [labels[index] for index in classes])
+        training, dead_notes = _living(LabelledRecordings(arrays, classes, people, source), self.window)
         arrays = training.samples
         classes = training.classes
-        held = None if validation is None else _with_known_labels(*validation, labels, n_channels)
+        held = None if validation is None else _with_known_labels(*validation, labels, schema, sources[1])
         if held is not None:
             held, _ = _living(held, self.window)
         mountings = Mountings.of(self.mounting, arrays, names)
@@ -215,8 +220,13 @@ class SignalClassifier(Estimator):
                 self.teacher_, note = match_teacher(self.teacher, signal, arrays, classes, schema.full_scale, template)
                 windows = replace(windows, teacher=self.teacher_)
                 notes.append(note)
-            recordings = Recordings.of_clips(replace(schema, rate=signal.rate), arrays, [labels[i] for i in classes])
+            recordings = _to_keep(training, signal, replace(schema, rate=signal.rate), labels)
             candidates = self._fit_candidates(windows, template, recordings, data_hash(*arrays, classes, labels=labels))
+            if signal.window:
+                candidates = _with_smoothing_votes(candidates, training, template.seed)
+            elif len(labels) > 1 and runner.deadline.left:
+                for_onsets = self._fit_for_onsets(candidates, training, held, template, mountings)
+                candidates = replace(candidates, for_onsets=for_onsets)
         candidates = replace(candidates, notes=(*dead_notes, *notes, *candidates.notes))
         self._finish(candidates, known, runner.deadline)
         return self
@@ -237,6 +247,30 @@ class SignalClassifier(Estimator):
         if members:
             candidates = with_convolutions(candidates, members, rival.windows, problem)
         return replace(candidates, notes=(*candidates.notes, *notes))
+
+    def _fit_for_onsets(
+        self,
+        candidates: Candidates,
+        training: LabelledRecordings,
+        validation: LabelledRecordings | None,
+        template: Problem,
+        mountings: Mountings,
+    ) -> Candidates | None:
+        """Candidates without convolutions, on what `listen` hears; if the others do not serve it."""
+        assert training.source
+        worthwhile = onsets_worth_training_for(candidates, training.source)
+        if worthwhile is None:
+            return None
+        fit, kept = worthwhile
+        heard = with_heard(training, fit, keeps_whole=True)
+        held = with_heard(validation, fit, keeps_whole=False) if validation and validation.samples else None
+        if any(each.scored is not None and not each.scored.any() for each in (heard, held) if each):
+            return None
+        windows, _ = _best_windows([fit.framing.signal], heard, held, template, mountings)
+        fitted, _, table = self._fit_on_features(windows, template)
+        problem = table_problem(template, windows, table, np.arange(len(table)))
+        own = self._candidates(problem, fitted, candidates.data_hash or "")
+        return replace(_with_recordings(own, kept), recordings=kept)
 
     def _fit_on_features(self, windows: WindowSet, template: Problem) -> tuple[Fitted, list[Proposal], Floats]:
         """Behind front ends that have no steps. Also those, and the table of the features that they use."""
@@ -299,6 +333,16 @@ class SignalClassifier(Estimator):
         return best_answers(self.candidates_, rows), owners
 
 
+def _to_keep(
+    training: LabelledRecordings, signal: SignalFormat, schema: RecordingSchema, labels: Sequence[str]
+) -> Recordings:
+    """Clips of one class each, unless a class fills no window without its neighbours."""
+    is_long = np.array([len(samples) >= signal.window for samples in training.samples])
+    if len(np.unique(training.classes[is_long])) < len(labels):
+        training = training.long_enough(signal)
+    return Recordings.of_clips(schema, training.samples, [labels[index] for index in training.classes])
+
+
 def _with_recordings(candidates: Candidates, recordings: Recordings) -> Candidates:
     sample = candidates.validation
     assert sample is not None
@@ -310,6 +354,16 @@ def _with_recordings(candidates: Candidates, recordings: Recordings) -> Candidat
     )
 
 
+def _with_smoothing_votes(candidates: Candidates, training: LabelledRecordings, seed: int) -> Candidates:
+    source = training.source
+    assert source
+    if len(source.runs()) == len(source):
+        return candidates
+    plain = (member for member in candidates.members if not member.model.input.needs_recordings)
+    front_end = stream_front_end(max(plain, key=lambda member: member.accuracy).model)
+    return replace(candidates, smoothing_votes=smoothing_votes(source, candidates.labels, front_end, seed))
+
+
 def _one_each(values: ArrayLike, recordings: Sequence[Any], what: str) -> NDArray[Any]:
     column: NDArray[Any] = column_or_1d(values)
     if len(column) != len(recordings):
@@ -318,21 +372,24 @@ def _one_each(values: ArrayLike, recordings: Sequence[Any], what: str) -> NDArra
 
 
 def _with_known_labels(
-    recordings: Iterable[ArrayLike], y: ArrayLike, labels: tuple[str, ...], n_channels: int
+    recordings: Iterable[ArrayLike],
+    y: ArrayLike,
+    labels: tuple[str, ...],
+    schema: RecordingSchema,
+    source: Recordings | None,
 ) -> LabelledRecordings:
-    arrays = as_arrays(recordings, n_channels)
+    arrays = as_arrays(recordings, schema.n_channels)
     texts = label_texts(_one_each(y, arrays, "validation labels"))
     kept = [index for index, text in enumerate(texts) if text in labels]
-    return LabelledRecordings(
-        [arrays[i] for i in kept], np.array([labels.index(texts[i]) for i in kept], dtype=np.int64)
-    )
+    classes = np.array([labels.index(texts[i]) for i in kept], dtype=np.int64)
+    source = source or Recordings.of_clips(schema, arrays, texts)
+    return LabelledRecordings([arrays[i] for i in kept], classes, source=source.take(kept))
 
 
 def _living(recordings: LabelledRecordings, window: int | str | None) -> tuple[LabelledRecordings, list[str]]:
     """Without the samples of a dead sensor; and notes for the user."""
     samples, kept, notes = without_dead(recordings.samples, recordings.classes, window)
-    groups = None if recordings.groups is None else recordings.groups[kept]
-    return LabelledRecordings(samples, recordings.classes[kept], groups), notes
+    return recordings.take(kept, samples), notes
 
 
 def _on_threads(runner: Runner) -> Runner:

@@ -1,7 +1,7 @@
 """Check the recordings that a caller gives, and cut them into windows to train on."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from hcc import limits
 from hcc.errors import InputError
 from hcc.fitting.splits import numbered
-from hcc.ir.arrays import Ints
+from hcc.ir.arrays import Bools, Ints
+from hcc.ir.recordings import Recordings
 from hcc.ir.signal_format import LONGEST_WINDOW, MOST_CHANNELS, SignalFormat
 from hcc.train.signals.splits import NEVER_HELD_OUT, RecordingSet, split_recordings
+from hcc.train.signals.transitions import with_transitions
 
 _SHAPE = "Pass a list with one array of samples × channels for each recording."
 
@@ -59,11 +61,28 @@ class LabelledRecordings:
     samples: Sequence[NDArray[Any]]
     classes: Ints
     groups: Ints | None = None
+    source: Recordings | None = None  # with a span for each, where they may lie side by side
+    scored: Bools | None = None  # if validation counts only some
+
+    def take(self, kept: Ints, samples: Sequence[NDArray[Any]]) -> "LabelledRecordings":
+        """Those, with these samples."""
+        return LabelledRecordings(
+            samples=samples,
+            classes=self.classes[kept],
+            groups=None if self.groups is None else self.groups[kept],
+            source=None if self.source is None else self.source.take(kept.tolist()),
+            scored=None if self.scored is None else self.scored[kept],
+        )
 
     def long_enough(self, signal: SignalFormat) -> "LabelledRecordings":
-        kept = [index for index, samples in enumerate(self.samples) if len(samples) >= max(signal.window, 1)]
-        groups = None if self.groups is None else numbered(self.groups[kept])
-        return LabelledRecordings([signal.typed(self.samples[index]) for index in kept], self.classes[kept], groups)
+        """Windows reach into a span's neighbours, unless a part of it was left out."""
+        samples = self.samples
+        if signal.window and self.source is not None:
+            pairs = zip(samples, self.source.spans, with_transitions(self.source, signal), strict=True)
+            samples = [longer if len(own) == len(span) else own for own, span, longer in pairs]
+        kept = np.flatnonzero([len(own) >= max(signal.window, 1) for own in samples])
+        taken = self.take(kept, [signal.typed(samples[index]) for index in kept.tolist()])
+        return replace(taken, groups=None if taken.groups is None else numbered(taken.groups), source=None)
 
 
 def recording_set(
@@ -87,6 +106,8 @@ def recording_set(
         notes.append(f"Left out {left_out:,} of {len(training.samples):,} training recordings as {too_short}.")
     if validation is None:
         recordings, more = split_recordings(signal, own.samples, own.classes, own.groups, labels, seed)
+        if own.scored is not None:
+            recordings = replace(recordings, scored=own.scored)
         return recordings, notes + more
     held = validation.long_enough(signal)
     if not held.samples:
@@ -103,5 +124,6 @@ def recording_set(
         units=units,
         folds=np.where(final, NEVER_HELD_OUT, 0),
         final=final,
+        scored=None if held.scored is None else np.concatenate([np.ones(len(own.samples), dtype=bool), held.scored]),
     )
     return joined, notes

@@ -39,4 +39,5 @@ def made_from(recordings: RecordingSet, sources: Ints, samples: list[Samples]) -
         folds=recordings.folds[sources],
         final=recordings.final[sources],
         mountings=None if recordings.mountings is None else recordings.mountings[sources],
+        scored=None if recordings.scored is None else recordings.scored[sources],
     )

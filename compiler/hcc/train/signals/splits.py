@@ -29,6 +29,7 @@ class RecordingSet:
     folds: Ints  # the fold that holds it out
     final: NDArray[np.bool_]  # whether the final fit sees it: the user's validation recordings stay unseen
     mountings: Ints | None = None  # where the user named several
+    scored: NDArray[np.bool_] | None = None  # if its fold is scored on only some
 
     @cached_property
     def ends(self) -> list[Ints]:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hcc.ir.arrays import Floats, Ints
+from hcc.ir.arrays import Bools, Floats, Ints
 from hcc.ir.signal_format import in_batches
 from hcc.stages.stream.levels import LevelScale
 from hcc.train.auto.user_teacher import MatchedTeacher
@@ -83,14 +83,19 @@ class WindowSet:
     @cached_property
     def folds(self) -> list[int]:
         """With nothing to hold out, the one fold is scored on its training rows."""
-        return sorted(set(self.originals.folds.tolist()) - {NEVER_HELD_OUT}) or [NEVER_HELD_OUT]
+        return sorted(set(self.originals.folds[self._is_scored].tolist()) - {NEVER_HELD_OUT}) or [NEVER_HELD_OUT]
 
     @cached_property
     def scored_rows(self) -> Ints:
         return np.concatenate([self.held_out(fold) for fold in self.folds])
 
     def held_out(self, fold: int) -> Ints:
-        return np.flatnonzero(self.originals.folds[self.originals.owners] == fold)
+        return np.flatnonzero(((self.originals.folds == fold) & self._is_scored)[self.originals.owners])
+
+    @property
+    def _is_scored(self) -> Bools:
+        scored = self.originals.scored
+        return np.ones(len(self.originals.folds), dtype=bool) if scored is None else scored
 
     def training_rows(self, fold: int | None) -> Ints:
         """None stands for the final fit."""
