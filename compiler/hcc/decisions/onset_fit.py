@@ -19,9 +19,10 @@ from hcc.decisions.onset_detector import (
     loud_blocks,
 )
 from hcc.decisions.onset_streams import onset_streams
-from hcc.ir.arrays import Ints
+from hcc.ir.arrays import Bools, Ints
 from hcc.ir.listening import Answer, Event, Stream, tally, time_to_answer
 from hcc.ir.recordings import Recordings, Samples
+from hcc.ir.signal_format import in_batches
 from hcc.stages.stream.front_end import Framing
 
 _FEWEST_CHANGES = 4  # of label, to show which one lies between the others
@@ -49,10 +50,18 @@ class OnsetFit:
 
     def heard(self, recordings: Recordings) -> list[Heard]:
         """On labelled recordings. Segments that lie in no span are left out."""
-        numbered = replace(recordings, spans=tuple(replace(s, label=str(i)) for i, s in enumerate(recordings.spans)))
+        numbered = [replace(span, label=str(index)) for index, span in enumerate(recordings.spans)]
+        is_event = np.array([span.label != self.background for span in recordings.spans])
+        heard = []
+        for batch in in_batches(recordings.unbroken):
+            spans = tuple(span for span in numbered if batch.start <= span.recording < batch.stop)
+            heard += self._heard(replace(recordings, spans=spans), is_event)
+        return heard
+
+    def _heard(self, numbered: Recordings, is_event: Bools) -> list[Heard]:
+        """Each span has its index for a label."""
         streams, _ = onset_streams(numbered, set(numbered.labels or ()), self.framing, self.detector.block)
         grace = time_to_answer(streams, self.framing.signal.rate)
-        is_event = np.array([span.label != self.background for span in recordings.spans])
         heard = []
         answered = set()
         for stream in streams:
@@ -66,7 +75,7 @@ class OnsetFit:
                 span = int(spans[best])
                 is_answer = bool(is_event[span] and span not in answered and reported < ends[best] + grace)
                 answered.add(span)
-                heard.append(Heard(stream.samples[start:end], span, is_answer))
+                heard.append(Heard(stream.samples[start:end].copy(), span, is_answer))
         return heard
 
 

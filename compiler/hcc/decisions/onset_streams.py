@@ -25,6 +25,8 @@ def onset_streams(
     clips = []
     streams = []
     for number, stream in zip(numbers, streams_of(recordings, event_labels), strict=True):
+        if not len(stream.samples):
+            continue
         if number in whole and len(stream.samples) <= longest:
             clips.append(stream)
         else:

@@ -133,14 +133,16 @@ class Onsets(Listener, Decision):
 
 
 def hit_shares(candidates: Candidates) -> tuple[float, list[float]]:
-    """The share of the kept events that `listen` answers in time; and for each member, the share of its accuracy that
-    is left as hits. That is less if it does worse on what `listen` hears than on the whole spans."""
+    """The share of the kept events that `listen` answers in time, and of each member's accuracy that is left as hits.
+
+    The second is less where the member does worse on what `listen` hears than on the whole spans.
+    """
     recordings = candidates.recordings
-    assert recordings
+    assert recordings and recordings.labels
     fit = fit_onsets(recordings, stream_front_end(candidates.best.model).framing)
     answers = [each for each in fit.heard(recordings) if each.is_answer]
     found = len(answers) / sum(span.label != fit.background for span in recordings.spans)
-    if not answers or recordings.labels is None:
+    if not answers:
         return found, [found] * len(candidates.members)
     clips = [*(each.samples for each in answers), *(recordings.clips[each.span] for each in answers)]
     labels = [recordings.labels[each.span] for each in answers] * 2

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from hcc.errors import counted
 from hcc.ir.arrays import Floats, Ints
 from hcc.ir.candidates import NO_SUCH_CLASS, Candidates, Sample
 from hcc.ir.listening import Listening
@@ -106,7 +107,7 @@ class Parity:
         if self.sample.streams:
             return f"hops of the {self.origin} streams"
         if self.sample.recordings is not None:
-            return f"answers on {len(self.sample.recordings):,} {self.origin} recordings"
+            return f"answers on {counted(len(self.sample.recordings), f'{self.origin} recording')}"
         if self.sample.synthetic:
             return "training rows, with noise added where needed"
         return "--data rows" if self.origin == "data" else f"{self.origin} rows"

@@ -10,7 +10,7 @@ import numpy as np
 from hcc.decisions.onset_detector import block_activity, block_for, loud_blocks
 from hcc.decisions.onset_fit import OnsetFit, fit_onsets
 from hcc.decisions.onsets import hit_shares
-from hcc.ir.candidates import Candidates
+from hcc.ir.candidates import Candidate, Candidates
 from hcc.ir.recordings import Recordings
 from hcc.stages.stream.front_end import Framing, stream_front_end
 from hcc.train.signals.inputs import LabelledRecordings
@@ -29,18 +29,18 @@ def onsets_worth_training_for(candidates: Candidates, training: Recordings) -> t
     assert kept
     if len(training.unbroken) < len(training):
         kept = _starts(training, framing)
-    elif _active_share(kept, framing) > _MOSTLY_ACTIVE:
+    elif _active_share(kept, framing) > _MOSTLY_ACTIVE or _serve_listen(candidates, best_plain):
         return None
-    else:
-        found, shares = hit_shares(candidates)
-        reached = np.multiply([member.accuracy for member in candidates.members], shares)
-        # Convolutions may lose much, and still beat what a second fit could give.
-        if (
-            reached.max() > found * best_plain.accuracy - _LOSS_WORTH_A_FIT
-            and np.median(shares) > found - _LOSS_WORTH_A_FIT
-        ):
-            return None
     return fit_onsets(kept, framing), kept
+
+
+def _serve_listen(candidates: Candidates, best_plain: Candidate) -> bool:
+    """Whether they lose little on what it hears; or convolutions, with their loss, beat what a second fit can give."""
+    found, shares = hit_shares(candidates)
+    by_member = dict(zip(candidates.members, shares, strict=True))
+    if any(member.accuracy * share > found * best_plain.accuracy for member, share in by_member.items()):
+        return True
+    return bool(min(np.median(shares), by_member[best_plain]) >= found - _LOSS_WORTH_A_FIT)
 
 
 def with_heard(examples: LabelledRecordings, fit: OnsetFit, *, keeps_whole: bool) -> LabelledRecordings:
