@@ -1,6 +1,5 @@
 """`--with onsets`: find the events in an endless stream, and classify each."""
 
-from hcc.ir.recordings import Recordings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self, cast
@@ -20,7 +19,7 @@ from hcc.ir.code import Call, Code, Constant, RuntimeFile
 from hcc.ir.listening import Stream
 from hcc.ir.model import Model, QuantizedModel
 from hcc.ir.outcome import PENDING
-from hcc.ir.recordings import Samples
+from hcc.ir.recordings import Recordings, Samples
 from hcc.ir.rows import Rows
 from hcc.ir.stage import Decision
 from hcc.reference.floating import run_float
