@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from hcc.costs.functions import SHARED_COSTS
 from hcc.targets import TARGETS
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -30,3 +31,4 @@ def _emulated(target):
 
 
 EMULATED_TARGETS = [_emulated(target) for target in TARGETS.values() if target.architecture != "host"]
+UNLIKE_TARGETS = [each for each in EMULATED_TARGETS if each.id not in SHARED_COSTS]  # the others get the same code

@@ -58,7 +58,7 @@ def main() -> None:
     train, _ = read_set(LETTER)
     auto = load_model(options.auto) if options.auto else AutoClassifier(n_jobs=-1, verbose=True).fit(*train)
     bhcd = BHCDClassifier().fit(*train)
-    points = hcc_points(auto, bhcd) + peers
+    points = hcc_points(auto, bhcd, peers) + peers
 
     print(tables := markdown(points, host_timings(bhcd), compiler.description))
     draw(points, DOCS / "peers.png")

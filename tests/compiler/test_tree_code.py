@@ -19,7 +19,7 @@ from tests.measured_builds import measure
 from tests.models import extreme_rows
 from tests.random_builds import TABLE_EXTRAS, make_case
 from tests.random_tree_code import random_table_forest, rows_to_leaves, tree_code_case
-from tests.support import EMULATED_TARGETS, needs
+from tests.support import UNLIKE_TARGETS, needs
 
 
 def test_every_form_answers_as_the_table_does():
@@ -54,7 +54,7 @@ def test_every_form_equals_the_reference_on_the_host(tmp_path):
     assert {"predict_q +tree +ranks", "predict_q +tree +signed +missing"} <= seen
 
 
-@pytest.mark.parametrize("target", EMULATED_TARGETS)
+@pytest.mark.parametrize("target", UNLIKE_TARGETS)
 def test_a_new_build_equals_the_reference_and_keeps_to_its_costs(target, tmp_path):
     case = tree_code_case(list(TARGETS).index(target.name), target, 300, alike=True)
     assert target_mismatches(case, tmp_path, target, count=16) == 0

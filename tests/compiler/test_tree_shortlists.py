@@ -20,7 +20,7 @@ from tests.differential import SANITIZERS, host_mismatches, target_mismatches
 from tests.models import random_rows
 from tests.random_builds import make_case
 from tests.random_shortlists import random_shortlists, shortlists_case
-from tests.support import EMULATED_TARGETS, needs
+from tests.support import UNLIKE_TARGETS, needs
 
 
 @needs("gcc")
@@ -29,7 +29,7 @@ def test_it_equals_the_reference_on_the_host(seed, tmp_path):
     assert host_mismatches(shortlists_case(seed), tmp_path, "gcc", ["-O1", *SANITIZERS]) == 0
 
 
-@pytest.mark.parametrize("target", EMULATED_TARGETS)
+@pytest.mark.parametrize("target", UNLIKE_TARGETS)
 def test_it_equals_the_reference_on_every_target(target, tmp_path):
     case = shortlists_case(list(TARGETS).index(target.name), target.kernel)
     assert target_mismatches(case, tmp_path, target, count=16) == 0

@@ -12,6 +12,7 @@ from hcc.costs.model import Cost
 from hcc.ir.model import Model
 from hcc.stages.bank.features import Statistic
 from hcc.stages.stream.fixed_point import FEATURE_ONE
+from hcc.trees.as_code import coded_forms
 from hcc.trees.lowering import on_whole_inputs, to_model
 from tests.differential import LANGUAGES, SANITIZERS, WARNINGS
 from tests.measured_builds import measure, run_stream_case
@@ -69,7 +70,7 @@ def test_the_c_matches_and_never_overflows(name, tmp_path):
     assert_parity(stream_case(rng, front_end), tmp_path, (0, 1, 31, 32, 65, 700, longest))
 
 
-@pytest.mark.parametrize("kind", ["single", "scores"])
+@pytest.mark.parametrize("kind", ["single", "scores", "votes"])
 def test_trees_can_follow_a_front_end(kind, tmp_path):
     rng = np.random.default_rng(5)
     front_end = random_bank(rng, (50, 30), "int16", only=Statistic.BAND)
@@ -77,7 +78,10 @@ def test_trees_can_follow_a_front_end(kind, tmp_path):
     trees = on_whole_inputs(*to_model(random_ensemble(rng, kind, front_end.n_outputs, 5, 3, 4, thresholds)).stages)
     front_end = front_end.with_pooling(scale=np.ones(front_end.n_outputs))
     rows = np.rint(rng.normal(0, FEATURE_ONE, (100, front_end.n_inputs))).astype(np.float32)
-    assert_parity(case := make_case(Model((*front_end.stages, trees)), rows=rows), tmp_path, (300,))
+    model = Model((*front_end.stages, trees))
+    if kind == "votes":
+        [model] = coded_forms(model, None)
+    assert_parity(case := make_case(model, rows=rows), tmp_path, (300,))
     channels = {feature.series for feature in front_end.pooling.bank_features}
     assert case.quantized.used_features().tolist() == [c in channels for c in range(front_end.format.n_channels)]
 

@@ -10,6 +10,7 @@ from hcc.ir.stage import NodeSummary
 from hcc.ir.taxonomy import Taxonomy
 
 _MOST_NAMED = 6
+_OFTEN = 1.75  # times an even share of the rows
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,16 @@ class Entry:
         return ", ".join([self.kind, *hyperplanes, counted(self.reached.bit_count(), "class")])
 
     def subject(self, seen: Counter[int], labels: tuple[str, ...]) -> str:
-        """Its concept, or its few classes, or else the commonest of those `seen` there."""
+        """Its concept, or its few classes, or those that are `seen` there far more than the rest."""
         if self.concept:
             return self.concept
         count = self.reached.bit_count()
         if count <= _MOST_NAMED:
             return ", ".join(labels[index] for index in range(self.reached.bit_length()) if self.reached >> index & 1)
-        commonest = ", ".join(labels[index] for index, _ in seen.most_common(_MOST_NAMED // 2))
-        return f"often {commonest}" if seen and self.depth else f"{count:,} classes"
+        commonest = dict(seen.most_common(_MOST_NAMED // 2))
+        if sum(commonest.values()) * count > _OFTEN * len(commonest) * seen.total():
+            return f"often {', '.join(labels[index] for index in commonest)}"
+        return f"{count:,} classes"
 
 
 def outline(model: Model, labels: tuple[str, ...], taxonomy: Taxonomy | None = None) -> list[Entry]:

@@ -9,7 +9,7 @@ from hcc.stages.forest.leaves import LeafEncoding, biases_table
 
 def combining_code(encoding: LeafEncoding, biases: Ints, with_margins: bool) -> Code:
     if encoding.kind == "single":
-        return Code("trees", sources=(_function("HCC_INLINE", ["(void)context;", "return hcc_tree_0(x);"]),))
+        return Code("leaves", sources=(_function("HCC_INLINE", ["(void)context;", "return hcc_tree_0(x);"]),))
     if encoding.kind == "votes" and not with_margins:
         return _poll(len(encoding.tree_order), len(biases))
     return _tally(encoding, biases, with_margins)
@@ -25,7 +25,7 @@ def _poll(n_trees: int, n_classes: int) -> Code:
     count_type = index_type(n_trees)
     words = -(-n_classes * np.dtype(count_type.removesuffix("_t")).itemsize // 4)
     return Code(
-        "trees",
+        "leaves",
         constants=(Constant("N_TREES", "{}u", "in the forest", n_trees),),
         sources=(f"typedef {count_type} hcc_votes_t;", RuntimeFile("trees/poll.c"), _function("HCC_NOINLINE", lines)),
         array_bytes=4 * words,
@@ -55,7 +55,7 @@ def _tally(encoding: LeafEncoding, biases: Ints, with_margins: bool) -> Code:
         work.append(Call("tally_winner +margins", 1, len(biases)))
     lines = ["hcc_tally_t tally;", "hcc_start_tally(&tally);", *additions, "return hcc_tally_winner(&tally, context);"]
     return Code(
-        "trees",
+        "leaves",
         tables=tuple(tables),
         options=frozenset(options),
         sources=(RuntimeFile("trees/tally.c"), _function("HCC_NOINLINE", lines)),
