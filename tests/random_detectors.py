@@ -63,7 +63,7 @@ def random_detector_case(seed, tuned=None, is_sound=None, rests=None):
     rest = Rest(front_end.framing.period, int(rng.integers(1000)), int(rng.integers(3, 12)))
     if not (seed % 5 != 0 if rests is None else rests):
         rest = None
-    detector = Detector(rest, PeakPicker(*rng.integers([1, 0, 0], 4).tolist()), (), np.zeros(0))
+    detector = Detector(rest, PeakPicker(*rng.integers([1, 0, 0], 4).tolist()), (), (), np.zeros(0))
     labels = tuple(f"c{index}" for index in range(len(weights)))
     no_rows = Sample(np.zeros((0, 1)), ())
     members = (Candidate(model, DETECTOR, 0.8),)

@@ -77,6 +77,7 @@ def test_from_recordings_to_a_listening_board(built, run_hcc):
 
     _weather_changes_nothing(folder, score)
     _the_hit_rate_is_a_gate(folder, run_hcc)
+    _idle_is_no_other_unit(folder, run_hcc)
     _fewer_false_alarms_take_a_higher_threshold(folder, compiled)
 
 
@@ -92,12 +93,21 @@ def _the_hit_rate_is_a_gate(folder, run_hcc):
     assert (quiet["hit_rate"], quiet["false_alarm_count"]) == (None, len(heard(folder, samples, [])[0]))
 
 
+def _idle_is_no_other_unit(folder, run_hcc):
+    samples, _ = TEST
+    for name, given, is_far in ("idle", session(2, 0)[0], False), ("tiny", samples * [0.002, 0.002, 1], True):
+        path = write_session(folder / f"{name}.csv", np.rint(given).astype(int), [])
+        assert ("far outside" in run_hcc("predict", folder / "m.c", path).err) == is_far
+
+
 def _fewer_false_alarms_take_a_higher_threshold(folder, compiled):
     model = hcc.load_model(folder / "m.pkl")
-    build = hcc.compile_model(model, false_alarms=1, target="cortex-m0plus", test=([TEST[0]], [TEST[1]]))
+    options = {"target": "cortex-m0plus", "test": ([TEST[0]], [TEST[1]]), "class_order": ["shake", "old", "circle"]}
+    build = hcc.compile_model(model, false_alarms=10, **options)
+    assert build.summary["held_out_hit_rate"] == build.summary["validation_accuracy"] > 0.5
     assert build.summary["threshold"] > compiled["threshold"]
     assert build.summary["hours"] == compiled["hours"]
-    assert "too few to show 1 false alarms an hour" in " ".join(build.summary["warnings"])
+    assert "too few to show 10 false alarms an hour" in " ".join(build.summary["warnings"])
     assert set(build.predict(TEST[0])) <= {"circle", "shake"}
     assert np.mean([answer.label in ("circle", "shake") for answer in model.predict(TEST[0])[0]]) == 1
     with pytest.raises(hcc.NoFitError, match="Try --false-alarms"):

@@ -90,8 +90,8 @@ def test_the_tail_predicts_rates_that_the_held_out_hour_cannot_show(wanted):
     for seed in range(10):
         scores = np.minimum(np.random.default_rng(seed).exponential(8, 400) + 1, 100).astype(int)
         heard = Heard(np.arange(3600), HopScores(np.arange(400) * 9, np.zeros(400, dtype=int), scores))
-        detector = Detector(None, PeakPicker(1, 0, 0), (Stream("", np.zeros((3600, 0))),), np.ones(1))
-        threshold = HeldOutCurve(detector, [heard], ("a",), 1).threshold_for(wanted)
+        detector = Detector(None, PeakPicker(1, 0, 0), ("a",), (Stream("", np.zeros((3600, 0))),), np.ones(1))
+        threshold = HeldOutCurve(detector, [heard], 1).threshold_for(wanted)
         rates.append(400 * np.exp(-(threshold - 1) / 8))
     assert wanted / 3 < np.median(rates) <= wanted
     assert max(rates) < 3 * wanted
@@ -142,6 +142,23 @@ def test_the_one_folder_of_a_wake_word_names_it(names, options, classes, tmp_pat
     for number, name in enumerate(names):
         soundfile.write(tmp_path / "wake" / f"{name}.wav", beep(np.random.default_rng(number), 1), 8000)
     assert hcc.check_data(tmp_path / "wake", detect=True, **options)["classes"] == classes
+
+
+def test_blank_labels_empty_tracks_and_a_folder_within_the_data_are_background(tmp_path):
+    samples, spans = session(0, 20)
+    table = write_session(tmp_path / "day.csv", samples, spans)
+    table.write_text(table.read_text().replace("idle", ""))
+    idle = len(samples) - sum(end - start for start, end, _ in spans)
+    assert hcc.check_data(table, detect=True, rate=RATE)["background_samples"] == idle
+
+    (takes := tmp_path / "takes" / "room").mkdir(parents=True)
+    soundfile.write(takes / "silent.wav", np.zeros(4000, dtype=np.int16), 8000)
+    for name, track in ("one", "0.25\t0.75\tbeep\n"), ("two", "0.25\t0.75\tbeep\n"), ("none", ""):
+        soundfile.write(takes.parent / f"{name}.wav", beep(np.random.default_rng(len(name)), 1), 8000)
+        (takes.parent / f"{name}.txt").write_text(track)
+    facts = hcc.check_data(takes.parent, detect=True, background=takes)
+    assert (facts["classes"]["beep"], facts["background_samples"]) == (2, 4000 + 4000 + 8000 + 4000)
+    assert "silent.wav' never changes" in " ".join(facts["warnings"])
 
 
 @pytest.mark.parametrize(

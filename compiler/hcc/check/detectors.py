@@ -17,9 +17,11 @@ from hcc.device.emulate_stream import run_streams
 from hcc.device.image import Image
 from hcc.ir.arrays import Bools, Ints
 from hcc.ir.compiled import Peak
+from hcc.ir.detection import Rest
 from hcc.ir.outcome import PENDING
 from hcc.ir.rows import Rows
 from hcc.saved.record import Expected, Record
+from hcc.stages.stream.front_end import framing_of
 from hcc.targets import Target
 
 _HOPS_FOR_PEAKS = 60
@@ -42,7 +44,10 @@ class DetectorCheck(StreamCheck):
     def emulate(
         self, source: Path, record: Record, target: Target, image: Image, expected: Expected, most_time: int | None
     ) -> Emulation:
-        """On the start of a stream with events, and then on one value, held until the network rests."""
+        """On the start of a stream with events, and then on one value, held until the network rests.
+
+        The means are over the samples for which it is awake, since the clock must suffice for those.
+        """
         signal = self._signal
         hops = (_HOPS_IN_A_VERIFY if most_time is None else _HOPS_IN_A_COMPILE)[target.time_unit]
         stream = max(record.sample.streams, key=lambda each: bool(each.events))
@@ -51,6 +56,8 @@ class DetectorCheck(StreamCheck):
         check = ListenCheck(replace(record, sample=replace(record.sample, streams=(busy,))))
         run = check.emulate(source, target, image, (hops, busy.samples.size))
         [costs] = run.instructions
+        rest = _rest_of(record)
+        awake = costs if rest is None else costs[rest.awake(framing_of(record.quantized).levels(busy.samples))]
         n_hops = max(int(np.count_nonzero(run.digests[0])), 1)
         return Emulation(
             target=target.name,
@@ -60,11 +67,11 @@ class DetectorCheck(StreamCheck):
             wrong_rows=np.zeros(0, dtype=np.int64),
             flash_bytes=image.flash_bytes,
             stack_bytes=run.stack_bytes,
-            mean_instructions=float(costs.sum()) / n_hops,
+            mean_instructions=float(awake.sum()) / n_hops,
             worst_instructions=longest_call(run),
             mean_instructions_q=None,
             state_bytes=run.state_bytes,
-            instructions_per_sample=float(costs.mean()),
+            instructions_per_sample=float(awake.mean()),
             resting_instructions_per_sample=self._resting(source, record, target, image),
         )
 
@@ -89,7 +96,7 @@ class DetectorCheck(StreamCheck):
         return replace(record, sample=replace(record.sample, streams=tuple(streams)))
 
     def _resting(self, source: Path, record: Record, target: Target, image: Image) -> float | None:
-        [rest] = (extra.rest for extra in record.extras if isinstance(extra, Detection))
+        rest = _rest_of(record)
         if rest is None:
             return None
         measured = max(_RESTING_SAMPLES // rest.block, 1) * rest.block
@@ -97,3 +104,8 @@ class DetectorCheck(StreamCheck):
         fed = np.repeat(held, (rest.hangover + 2) * rest.block + measured, axis=0)
         run = run_streams(source, record.name, target, image, FUNCTIONS, [fed], digests=False)
         return float(run.instructions[0][-measured:].mean())
+
+
+def _rest_of(record: Record) -> Rest | None:
+    [rest] = (extra.rest for extra in record.extras if isinstance(extra, Detection))
+    return rest

@@ -17,7 +17,7 @@ _CLEAR_LOSS = 0.2
 def parity_warnings(parity: Parity, min_agreement: float | None) -> Iterator[str]:
     yield from parity.input_warnings
     if parity.listening and (hit_rate := parity.listening.score.hit_rate) is not None and hit_rate < _MOSTLY_FOUND:
-        yield f"The C's listen hits only {hit_rate:.0%} of the events. `hcc compile --report` lists the worst mistakes."
+        yield f"The C's listen hits only {hit_rate:.0%} of the events. A compile's report lists the worst mistakes."
     if unanswered := np.count_nonzero(parity.c_classes == -1):
         yield (
             f"The C gives -1, and no class, for {unanswered:,} of the {len(parity.c_classes):,} rows, which hold a "

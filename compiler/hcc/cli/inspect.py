@@ -10,6 +10,7 @@ from typer import Option
 from hcc.cli.arguments import AsJson, ClassOrderFile, Data, Missing, ModelFile, TargetName, Trust
 from hcc.cli.compile import NetworkHop, NetworkRate
 from hcc.cli.console import out, print_json, progress_bars
+from hcc.errors import counted
 
 if TYPE_CHECKING:
     from hcc.ir.compiled import FrontierPoint
@@ -33,6 +34,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Show what each size of flash buys, and the chosen hierarchy."""
+    from hcc.decisions.detection import threshold_findings
     from hcc.importers.reduced import with_reductions
     from hcc.options import Options, parse_size
     from hcc.pipeline.convert import to_source
@@ -59,12 +61,15 @@ def command(
         facts = {"method": candidates.method, "classes": len(candidates.labels)} | candidates.input_facts
         print_json(facts | {"frontier": [_as_json(point, candidates.scored_rows > 0) for point in points]})
         return
-    sizes = f"{len(candidates.labels):,} classes, {candidates.input_format}"
+    sizes = f"{counted(len(candidates.labels), 'class')}, {candidates.input_format}"
     out.print(f"{model.name}: {candidates.method}, {sizes}, for {target or 'any 32-bit microcontroller'}", style="bold")
     out.print(_table(points, candidates.scored_rows > 0, (options.target or TARGETS["host"]).time_unit))
     out.print("Flash, RAM and time are the cost model's estimates, as is an accuracy marked ~.", style="dim")
     limit = "With no limit" if budget is None else f"With --budget {budget}"
     out.print(f"{limit}: {', '.join(map(str, chosen.plan.candidate.model.stages))}", style="bold")
+    if candidates.detector:
+        out.print(f"Threshold {threshold_findings(candidates, chosen.plan.candidate).text}.", soft_wrap=True)
+        return
     names = chosen.plan.candidate.model.input.output_names(candidates.feature_names)
     for name in names[:_MOST_FEATURES]:
         out.print(f"  {name}", soft_wrap=True)

@@ -9,7 +9,7 @@ from hcc.cli.breakdown import group_spread, lowest_first
 from hcc.cli.console import show_facts
 from hcc.errors import counted, listed
 from hcc.ir.compiled import Parity
-from hcc.ir.listening import Listening
+from hcc.ir.listening import Listening, seconds_text
 from hcc.pipeline.build import Build
 from hcc.reference.floating import run_float
 from hcc.targets import TARGETS
@@ -137,7 +137,7 @@ def listening_facts(listening: Listening, origin: str, listener: str) -> Facts:
         yield "False alarms", f"{score.false_alarms_per_hour:,.1f} an hour: {count:,} in {length}"
     if score.median_delay is not None:
         seconds = score.median_delay_seconds
-        delay = f"{score.median_delay:,.0f} samples" if seconds is None else f"{seconds:.2f} s"
+        delay = f"{score.median_delay:,.0f} samples" if seconds is None else seconds_text(seconds)
         yield "Delay", f"a median of {delay}, from an event's end to its answer"
 
 
@@ -167,9 +167,9 @@ def _emulated(emulation: Emulation, row_name: str) -> str:
         mean = f"{emulation.mean_instructions:,.0f} {unit} on average"
         mean += f" ({emulation.mean_instructions_q:,.0f} in predict_q)"
         return f"{emulation.rows:,} rows {where}: {mean}, {worst} at worst; {stack}"
-    time = f"{emulation.instructions_per_sample:,.0f} {unit} a sample on average, {worst} in the longest call"
-    if emulation.resting_instructions_per_sample is not None:
-        time += f", {emulation.resting_instructions_per_sample:,.0f} a sample at rest"
+    resting = emulation.resting_instructions_per_sample
+    mean = "on average" if resting is None else f"while awake and {resting:,.0f} at rest"
+    time = f"{emulation.instructions_per_sample:,.0f} {unit} a sample {mean}, {worst} in the longest call"
     return f"{emulation.rows:,} {row_name}s {where}: {time}; {stack}, {emulation.state_bytes:,} of stream"
 
 

@@ -10,6 +10,7 @@ from hcc.cli.train_data import report
 from hcc.cli.train_job import TrainJob
 from hcc.cli.train_summary import budget_option
 from hcc.data.dataset import read_recording_data
+from hcc.data.recordings.background import NEEDS_RATE
 from hcc.data.recordings.detector_rows import streams_within, table_of
 from hcc.data.recordings.laying import described, laid_streams
 from hcc.data.recordings.takes import Take, takes_of
@@ -28,11 +29,11 @@ from hcc.train.detection.estimator import EventDetector, score_of
 def train_detector(job: TrainJob) -> None:
     with progress_bars() as progress:
         parts = read_recording_data(job.data, job.options, progress)
-    for part in filter(None, (*parts, parts.background, parts.test_background)):
+    for part in parts.with_background:
         report(part)
     schema = parts.training.schema
     if not schema.rate:
-        raise InputError("--detect counts false alarms an hour, and these files do not show their rate. Add --rate HZ.")
+        raise InputError(NEEDS_RATE)
     events = set(parts.training.labels or ()) - set(schema.background_labels)
 
     def takes(labelled: Recordings | None, background: Recordings | None = None) -> list[Take]:
@@ -43,7 +44,7 @@ def train_detector(job: TrainJob) -> None:
     check_corpus(corpus, schema)
     job.check_labels(events)
     corpus, test = corpus.with_test(takes(parts.test, parts.test_background), job.seed)
-    model = EventDetector(schema.rate, background_label=list(schema.background_labels), **job.settings)
+    model = EventDetector(schema.rate, background_label=job.options.background_label, **job.settings)
     with progress_bars() as progress:
         runner = replace(job.runner, progress=progress)
         model._fit(corpus.takes, takes(parts.validation) or None, schema, schema.full_scale, runner)

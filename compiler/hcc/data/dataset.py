@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any
 
 from hcc.data.folders import RECORDING_SUFFIXES, DataFile, DataPath, HoldsRecordingsError, list_files
 from hcc.data.formats import TABLE_SUFFIXES
 from hcc.data.parts import PARTS, TEST, TRAINING, VALIDATION, Parts, parts_by_folder
+from hcc.data.recordings.background import background_warnings
 from hcc.data.recordings.read import options_for_more, read_for_model, read_parts
 from hcc.data.recordings.recording import ReadOptions
 from hcc.data.recordings.spans import check_span, parse_rate
@@ -16,7 +18,7 @@ from hcc.data.schema import Table
 from hcc.data.spelling import respell
 from hcc.data.table import read_table
 from hcc.errors import InputError, listed
-from hcc.ir.recordings import Recordings
+from hcc.ir.recordings import NO_EVENT, Recordings
 from hcc.progress import Progress, silent
 
 
@@ -156,12 +158,13 @@ def read_recording_data(
         channels=options.channels,
         events=options.events or options.detect,
         detects=options.detect,
+        left_out=(*_paths(options.background), *_paths(options.test_background)),
         drop_missing=options.drop_missing,
         progress=progress,
     )
     own = read_parts(paths, reading)
-    if given := options.background_label:
-        own = replace(own, training=_with_background_labels(own.training, [given] if isinstance(given, str) else given))
+    if options.detect:
+        own = replace(own, training=_with_background_labels(own.training, options.background_label or ()))
 
     def read_more(path: DataPath, labels: DataPath | None, part: str) -> Recordings:
         recordings = read_for_model([path], options_for_more(reading, own.training, labels), part=part)
@@ -175,13 +178,23 @@ def read_recording_data(
     like = options_for_more(reading, own.training)
     background = to_background(options.background, like) if options.background else None
     test_background = to_background(options.test_background, like) if options.test_background else None
-    return Parts(own.training, validation, test, background, test_background)
+    if background:
+        background = replace(
+            background, warnings=(*background.warnings, *background_warnings(own.training, background))
+        )
+    return Parts(own.training, validation, test, background, test_background, options.detect)
 
 
-def _with_background_labels(training: Recordings, given: Sequence[str]) -> Recordings:
+def _paths(given: DataPath | Sequence[DataPath] | None) -> Sequence[DataPath]:
+    return [given] if isinstance(given, str | PathLike) else given or ()
+
+
+def _with_background_labels(training: Recordings, given: str | Sequence[str]) -> Recordings:
     """Each as the recordings spell it."""
     labels = sorted(set(training.labels or ()))
-    spelled = respell(given, labels)
+    spelled = respell([given] if isinstance(given, str) else given, labels)
     if unknown := [label for label in spelled if label not in labels]:
         raise InputError(f"No recording has the --background-label {unknown[0]!r}. The labels are {listed(labels)}.")
-    return replace(training, schema=replace(training.schema, background_labels=tuple(dict.fromkeys(spelled))))
+    return replace(
+        training, schema=replace(training.schema, background_labels=tuple(dict.fromkeys((*spelled, NO_EVENT))))
+    )

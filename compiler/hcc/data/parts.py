@@ -26,10 +26,15 @@ class Parts(Generic[T]):
     test: T | None = None
     background: T | None = None  # of a detector, as is the next
     test_background: T | None = None
+    detects: bool = False
 
     def __iter__(self) -> Iterator[T]:
         """The labelled ones."""
         return (part for part in (self.training, self.validation, self.test) if part is not None)
+
+    @property
+    def with_background(self) -> list[T]:
+        return [*self, *(part for part in (self.background, self.test_background) if part is not None)]
 
 
 def part_named(name: str) -> str | None:

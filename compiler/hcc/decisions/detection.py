@@ -175,7 +175,7 @@ class Detection(Listener, Decision):
 def held_out_curve(candidates: Candidates, candidate: Candidate) -> HeldOutCurve:
     assert candidates.detector
     signal = detector_format(candidates.input_format)
-    return HeldOutCurve(candidates.detector, candidate.heard, candidates.labels, signal.hertz)
+    return HeldOutCurve(candidates.detector, candidate.heard, signal.hertz)
 
 
 def threshold_findings(candidates: Candidates, candidate: Candidate) -> ExtraFindings:
@@ -186,9 +186,10 @@ def threshold_findings(candidates: Candidates, candidate: Candidate) -> ExtraFin
     curve = held_out_curve(candidates, candidate)
     score = curve.score_at(threshold)
     expected = curve.rate_at(threshold)
+    rounded = float(f"{expected:.3g}")
     text = (
         f"{threshold}, for at most {wanted:g} false alarms an hour. On {length_text(curve.hours)} of held-out streams "
-        f"it hits {score.hit_rate:.1%} of {score.n_events:,} events, at an estimated {expected:.3g} an hour"
+        f"it hits {score.hit_rate:.1%} of {score.n_events:,} events, at an estimated {rounded:,g} an hour"
     )
     facts = {
         "threshold": threshold,

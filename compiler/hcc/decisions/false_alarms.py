@@ -44,10 +44,9 @@ class Tail:
 class HeldOutCurve:
     """One candidate's hits and false alarms, by threshold."""
 
-    def __init__(self, detector: Detector, heard: Sequence[Heard], labels: tuple[str, ...], rate: float) -> None:
+    def __init__(self, detector: Detector, heard: Sequence[Heard], rate: float) -> None:
         self._detector = detector
         self._heard = heard
-        self._labels = labels
         self._rate = rate
         self.hours = detector.hours(rate)
         self.score_at = cache(self._score_at)
@@ -71,7 +70,7 @@ class HeldOutCurve:
 
     def _score_at(self, threshold: int) -> EventScore:
         detector = self._detector
-        answers = [own.answers(detector.picker, self._labels, threshold) for own in self._heard]
+        answers = [own.answers(detector.picker, detector.labels, threshold) for own in self._heard]
         return tally(detector.held_out, answers, self._rate)
 
     def _alarms(self, threshold: int) -> float:

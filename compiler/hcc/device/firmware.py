@@ -103,7 +103,7 @@ def _startup(board: Board, work: Path) -> Command:
 def _require_fit(source: Path, board: Board, flash_bytes: int, ram_bytes: int) -> None:
     for what, needed, memory, way_out in (
         ("flash", flash_bytes, board.flash, "Compile the model again with a smaller --budget"),
-        ("RAM", ram_bytes, board.ram, "Use fewer features (each takes 4 bytes) or a smaller --ram"),
+        ("RAM", ram_bytes, board.ram, "Use a smaller --ram or, for a table, fewer features (each takes 4 bytes)"),
     ):
         if needed > memory.size:
             raise NoFitError(

@@ -10,6 +10,7 @@ from hcc.ir.arrays import Bools, Floats, Ints
 from hcc.ir.input_format import InputFormat
 from hcc.ir.listening import Answer, Stream
 from hcc.ir.peaks import HopScores, PeakPicker
+from hcc.ir.recordings import Samples
 from hcc.ir.runtime import c_constant
 from hcc.ir.signal_format import SignalFormat
 
@@ -18,6 +19,7 @@ LISTENER_SOURCE = "decisions/detection.c"
 LARGEST_CHANGE = c_constant(LISTENER_SOURCE, "LARGEST_CHANGE")
 _FALL_SHIFT = c_constant(LISTENER_SOURCE, "FLOOR_FALL_SHIFT")
 _RISE_SHIFT = c_constant(LISTENER_SOURCE, "FLOOR_RISE_SHIFT")
+_HOPS_A_STRETCH = 3
 _LEAST_SOUND_RATE = 2_000
 _MOST_SOUND_CHANNELS = 2
 
@@ -47,6 +49,12 @@ class DetectorFormat(SignalFormat):
     @property
     def is_valid(self) -> bool:
         return super().is_valid and self.window > 0 and self.keeps_window and bool(self.rate)
+
+    def stretches(self, clips: Sequence[Samples]) -> list[Samples]:
+        """So short that many lie between events. A pause that hcc made by holding a sample is none."""
+        length = _HOPS_A_STRETCH * self.hop
+        parts = [clip[start : start + length] for clip in clips for start in range(0, len(clip), length)]
+        return [part for part in parts if (part != part[0]).any()] or parts
 
 
 def detector_format(form: InputFormat) -> DetectorFormat:
@@ -112,6 +120,7 @@ class Detector:
 
     rest: Rest | None  # None where resting would cost hits
     picker: PeakPicker
+    labels: tuple[str, ...]  # as each `Heard` numbers them, whatever order a compile gives the classes
     held_out: tuple[Stream, ...]  # their samples have a length, but no channels
     weights: Floats  # by stream: how much its hours and its false alarms count
     false_alarms: float | None = None  # an hour: what the candidates' thresholds were set for

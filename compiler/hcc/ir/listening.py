@@ -218,6 +218,11 @@ def _first_answers(
     return firsts, others
 
 
+def seconds_text(seconds: float) -> str:
+    """A delay, which may be that of a knock."""
+    return f"{seconds:.2f} s" if abs(seconds) >= 0.1 else f"{round(1000 * seconds)} ms"
+
+
 def length_text(hours: float) -> str:
     if hours >= 1:
         return f"{hours:,.1f} hours"

@@ -13,6 +13,8 @@ from hcc.ir.signal_format import SignalFormat
 
 Samples = NDArray[Any]  # samples × channels
 
+NO_EVENT = "(background)"  # for a detector, the label of what the user left unlabelled
+
 _EXCERPT_HOPS = 8
 _EXCERPT_RECORDINGS = 100
 _EXCERPT_VALUES = 500_000

@@ -99,6 +99,10 @@ class SignalFormat(InputFormat):
             return self.hop
         return self.hop * math.ceil(self.window / (_MOST_OVERLAPPING_WINDOWS * self.hop))
 
+    def stretches(self, clips: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+        """The parts of the clips whose sizes are compared with those in training."""
+        return [clip for clip in clips if len(clip)]
+
     def band_text(self, low: float, high: float) -> str:
         """A band of frequencies, given in cycles a sample."""
         low, high = (float(f"{edge * (self.rate or 1):.2g}") for edge in (low, high))

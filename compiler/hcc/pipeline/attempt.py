@@ -49,7 +49,7 @@ class Attempt:
                 basis = timing.source
             else:
                 ratio = timing.typical_cpi
-                basis = f"a typical ratio for {target.core}, since the code was not emulated"
+                basis = f"a typical ratio for {target.core}, since its cycles were not counted"
             estimates.append(TimeEstimate(options.clock, instructions, ratio, basis))
         return max(estimates, key=lambda estimate: estimate.cycles_per_instruction)
 

@@ -23,6 +23,7 @@ from hcc.pipeline.attempt import Attempt, unused_features
 from hcc.pipeline.beam import with_beam
 from hcc.pipeline.build import Build
 from hcc.pipeline.class_order import ClassOrder, with_class_order
+from hcc.pipeline.detector_options import require_suit_a_detector
 from hcc.pipeline.findings import checked_build
 from hcc.pipeline.onsets import with_hit_rates
 from hcc.pipeline.outputs import Outputs
@@ -56,6 +57,8 @@ def compile_source(
 ) -> Build:
     """`data` is what `source` was made with."""
     dump("load", source.candidates)
+    if source.candidates.detector:
+        require_suit_a_detector(options, outputs)
     source = replace(source, candidates=with_rescoring(source.candidates, options, data))
     dump("rescoring", source.candidates)
     source = replace(source, candidates=with_beam(source.candidates, options))

@@ -60,7 +60,7 @@ def signal_section(compiled: Compiled) -> SignalSection | None:
     front_end = compiled.model.input
     candidates = compiled.candidates
     parity = compiled.parity
-    if not isinstance(front_end, StreamFrontEnd):
+    if not isinstance(front_end, StreamFrontEnd) or candidates.detector:  # it keeps no example of a class
         return None
     assert candidates.recordings
     signal = front_end.format

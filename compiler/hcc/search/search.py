@@ -27,7 +27,7 @@ class Search:
         if candidates.has_one_class:
             options = _for_one_class(options)
         if candidates.detector:
-            options = _for_a_detector(options)
+            options = replace(options, extras=options.extras | {"detection"})
         for extra in options.extra_kinds:
             extra.require_suitable(candidates)
         has_answers = candidates.validation is not None or candidates.best.held_out is not None
@@ -65,9 +65,3 @@ def _for_one_class(options: Options) -> Options:
     if options.min_accuracy is not None:
         raise InputError("With one class, validation cannot show what a smaller model would miss. Use --budget.")
     return replace(options, extras=options.extras | {"unknown"})
-
-
-def _for_a_detector(options: Options) -> Options:
-    if options.bits not in (None, 4, 8):
-        raise InputError("A detector's threshold holds only for the weights as trained. Give --bits 4 or 8, or none.")
-    return replace(options, extras=options.extras | {"detection"})

@@ -104,7 +104,7 @@ class Evaluator:
         exact = self.float_classes(candidate)
         outcome = run_integer(self._quantizer.quantize(candidate.model, widths), self.rows)
         agreement = float(np.mean(outcome.classes == exact))
-        loss = 1 - agreement
+        loss = 0.0 if candidate.heard else 1 - agreement  # a detector was scored in integers already
         if self.truth is not None:
             # A gain from rounding is luck, and must not win the search.
             before = np.average(exact == self.truth, weights=self._weights)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from hcc.data.parts import Parts
+from hcc.data.recordings.background import background_samples
 from hcc.data.schema import Table
 from hcc.errors import counted
 from hcc.ir.arrays import Floats, Ints
@@ -139,23 +140,30 @@ class RecordingExamples(Examples[Recordings]):
     @property
     def facts(self) -> dict[str, Any]:
         lengths = self.lengths
-        return self._counts("recordings") | {
-            "channels": list(self.columns),
-            "rate": self.rate,
-            "samples": int(lengths.sum()),
-            "lengths": {
-                "shortest": int(lengths.min()),
-                "median": int(np.median(lengths)),
-                "longest": int(lengths.max()),
-            },
-        }
+        background = {"background_samples": background_samples(self.parts)} if self.parts.detects else {}
+        return (
+            self._counts("recordings")
+            | background
+            | {
+                "channels": list(self.columns),
+                "rate": self.rate,
+                "samples": int(lengths.sum()),
+                "lengths": {
+                    "shortest": int(lengths.min()),
+                    "median": int(np.median(lengths)),
+                    "longest": int(lengths.max()),
+                },
+            }
+        )
 
     @property
     def lines(self) -> list[tuple[str, str]]:
         shortest, median, longest = map(self.duration, self.facts["lengths"].values())
         lengths = f"{shortest} each" if shortest == longest else f"{shortest} to {longest}, with a median of {median}"
+        background = [("background", f"{self.duration(background_samples(self.parts))} to train on")]
         return [
             ("recordings", self._parts_text()),
+            *(background if self.parts.detects else ()),
             ("channels", f"{len(self.columns):,}: {', '.join(self.columns)}"),
             ("rate", f"{self.rate:,g} Hz" if self.rate else "not known"),
             ("lengths", f"{lengths}; {counted(int(self.lengths.sum()), 'sample')} in all"),

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hcc.data.parts import Parts
+from hcc.data.recordings.background import NEEDS_RATE, WHAT_TO_RECORD, background_samples
 from hcc.data.recordings.spans import span_samples
 from hcc.errors import listed
 from hcc.ir.arrays import Floats, Ints
@@ -53,7 +54,15 @@ class RecordingChecks(Checks[RecordingExamples]):
             reason = f"It barely changes, unlike {self.peers(index)}. Check the sensor, the unit and the label."
             yield Suspect(index, Fault.dead, 0, reason)
         self._warn_of_whole_data()
+        if examples.parts.detects:
+            self._warn_of_what_a_detector_lacks()
         yield from self._clipped()
+
+    def _warn_of_what_a_detector_lacks(self) -> None:
+        if not self.examples.rate:
+            self.warnings.append(NEEDS_RATE)
+        if not background_samples(self.examples.parts):
+            self.warnings.append(f"There is no background. {WHAT_TO_RECORD}")
 
     def features(self, most_rows: int) -> tuple[Floats, Ints]:
         return measured(self.examples, most_rows, self.effort)

@@ -88,11 +88,11 @@ class Survey:
     @property
     def all_warnings(self) -> list[str]:
         """With those from reading."""
-        return [text for part in self.examples.parts for text in part.warnings] + self.warnings
+        return [text for part in self.examples.parts.with_background for text in part.warnings] + self.warnings
 
     @property
     def all_notes(self) -> list[str]:
-        return [text for part in self.examples.parts for text in part.notes] + self.notes
+        return [text for part in self.examples.parts.with_background for text in part.notes] + self.notes
 
 
 def _counts(sizes: Mapping[str, int]) -> str:

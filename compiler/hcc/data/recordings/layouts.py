@@ -16,7 +16,7 @@ from hcc.data.recordings.recording import ReadOptions, Recording, Remarks
 from hcc.data.recordings.resample import own_rate
 from hcc.data.recordings.sensors import with_sensors_joined
 from hcc.errors import InputError, counted
-from hcc.ir.recordings import Span
+from hcc.ir.recordings import NO_EVENT, Span
 
 _NOISE_FOLDER = "_background_noise_"  # beside lists of clips, it holds long recordings to mix in
 _PAST_THE_END = 0.05  # seconds by which a span may overshoot its recording, from rounding
@@ -122,7 +122,8 @@ def _require_tracks(named: Index, described: Index) -> None:
         if file not in described and file.name.parent in folders and entry.is_guess and entry.label not in labels:
             raise InputError(
                 f"{file.name} has no label track, though others beside it have. Add {file.stem}.txt, with a start, "
-                "an end and a label on each line, or move the recording out."
+                "an end and a label on each line, or move the recording out. "
+                "With --detect, an empty track means no event."
             )
 
 
@@ -132,6 +133,8 @@ def spans_of(recording: Recording, entries: list[Entry], options: ReadOptions) -
     has_own_events = options.events and first.in_seconds and first.end is not None
     if first.is_guess or (options.ignore_labels and not has_own_events):
         return [(replace(span, label=span.label or first.label), first) for span in recording.spans]
+    if options.detects and not any(entry.label for entry in entries):  # an empty label track
+        return [(replace(span, label=NO_EVENT), first) for span in recording.spans]
     if all(entry.end is None for entry in entries):
         if first.in_seconds and len(set(entries)) > 1:
             raise InputError(

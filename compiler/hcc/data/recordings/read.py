@@ -7,7 +7,15 @@ from pathlib import Path
 
 from hcc import limits
 from hcc.data.file_names import NamePattern, check_labels_from_names
-from hcc.data.folders import AUDIO_SUFFIXES, RECORDING_SUFFIXES, DataFile, DataPath, few_notes, list_files
+from hcc.data.folders import (
+    AUDIO_SUFFIXES,
+    RECORDING_SUFFIXES,
+    DataFile,
+    DataPath,
+    absolute_parts,
+    few_notes,
+    list_files,
+)
 from hcc.data.formats import TABLE_SUFFIXES, holds_series
 from hcc.data.label_file import read_labels
 from hcc.data.parts import PARTS, TEST, TRAINING, VALIDATION, Parts
@@ -67,7 +75,7 @@ def read_training(paths: Sequence[DataPath], options: ReadOptions) -> tuple[Reco
 
 
 def options_for_more(options: ReadOptions, training: Recordings, labels: DataPath | None = None) -> ReadOptions:
-    known = tuple(sorted(set(training.labels or ())))
+    known = tuple(sorted({*(training.labels or ()), *training.schema.background_labels}))
     return replace(options, labels=labels, like=training.schema, known_labels=known)
 
 
@@ -86,7 +94,7 @@ def read_for_model(paths: Sequence[DataPath], options: ReadOptions, *, part: str
 
 def read_background(paths: Sequence[DataPath], options: ReadOptions) -> Recordings:
     """Recordings with no event, for a detector. No name of a folder or file says anything."""
-    options = replace(_as_in_training(options), labels=None, label_pattern=None, events=False)
+    options = replace(_as_in_training(options), labels=None, label_pattern=None, events=False, left_out=())
     options = replace(options, is_background=True, ignore_labels=True)
     reader = _Reader(paths, options)
     recordings = [recording for part in reader.read().values() for recording in part]
@@ -126,7 +134,9 @@ class _Reader:
     def read(self) -> dict[str, list[Recording]]:
         options = self._options
         with list_files(self._paths, _SUFFIXES, self.remarks.notes, _OTHER_DATA, options.progress) as listing:
-            layout = find_layout(listing, self._paths, options, self.remarks)
+            apart = [absolute_parts(Path(path)) for path in options.left_out]
+            own = [file for file in listing if not any(file.path_parts[: len(each)] == each for each in apart)]
+            layout = find_layout(own or listing, self._paths, options, self.remarks)
             if layout.table:
                 self.index_name = layout.table.name.name
             checks.refuse_file_for_each_axis(list(layout.index), options)

@@ -56,6 +56,7 @@ class ReadOptions(ColumnOptions):
     known_labels: tuple[str, ...] = ()
     ignore_labels: bool = False
     detects: bool = False  # so all between the spans counts too
+    left_out: Sequence[DataPath] = ()  # folders or files within the data that are read apart
     is_background: bool = False  # so names give no labels and no parts
     progress: Progress = silent
 

@@ -20,7 +20,7 @@ from hcc.data.sheet import Sheet
 from hcc.data.spelling import unify_accents
 from hcc.errors import InputError, counted, listed
 from hcc.ir.arrays import Bools, Floats, Ints
-from hcc.ir.recordings import RecordingSchema, Span
+from hcc.ir.recordings import NO_EVENT, RecordingSchema, Span
 
 WIDE = 16  # a row of so many values may be a window
 _HEAD_ROWS = 1000
@@ -60,6 +60,8 @@ def read_table_recordings(sheet: Sheet, options: ReadOptions, notes: list[str], 
         keys = {column: texts for column, texts in keys.items() if (texts != "").any()}
     required = [columns.recording] if options.ignore_labels else [columns.label, columns.group, columns.recording]
     needed = {column: texts for column, texts in keys.items() if column in required}
+    if options.detects and columns.label in needed:  # a blank label is background
+        del needed[columns.label]
 
     samples = np.column_stack([sheet.numbers(column) for column in columns.channels])
     bad = ~(np.abs(samples) <= limits.MAX_MAGNITUDE)
@@ -106,6 +108,8 @@ def read_table_recordings(sheet: Sheet, options: ReadOptions, notes: list[str], 
         cells: dict[int | None, str] = {column: str(texts[rows[start]]) for column, texts in keys.items()}
         is_complete = all(cells[column] for column in needed)
         label = cells.pop(columns.label, None)
+        if label == "" and options.detects:
+            label = NO_EVENT
         name = sheet.source if len(starts) == 1 else f"{sheet.source} from row {sheet.cells.index[rows[start]]}"
         clock_jumps = seconds is not None and start > 0 and timing.is_break(seconds[start] - seconds[start - 1])
         if cells != previous_cells or clock_jumps or start in breaks:

@@ -14,7 +14,7 @@ from hcc.data.recordings.recording import ReadOptions
 from hcc.errors import InputError
 from hcc.ir.labels import label_text
 from hcc.ir.listening import Event, Piece, Stream
-from hcc.ir.recordings import Recordings, Span
+from hcc.ir.recordings import NO_EVENT, Recordings, Span
 from hcc.ir.streams import streams_of
 
 _SPANS = "Give each recording a label, or a list of (start, end, label) in samples."
@@ -75,18 +75,18 @@ def to_spanned(source: Any, options: ReadOptions) -> Recordings:
     """As `to_recordings` does, but in a `(recordings, y)` pair an entry of y may be a list of spans."""
     is_pair = isinstance(source, tuple) and len(source) == 2 and isinstance(source[1], list | tuple)
     if is_pair and any(isinstance(entry, list | tuple) for entry in source[1]):
-        return with_spans(to_recordings(list(source[0]), options), source[1], "")
+        return with_spans(to_recordings(list(source[0]), options), source[1])
     return to_recordings(source, options)
 
 
-def with_spans(recordings: Recordings, y: Sequence[Any], background: str) -> Recordings:
-    """Each recording has one span so far. One that gets no events keeps it, with the label `background`."""
+def with_spans(recordings: Recordings, y: Sequence[Any]) -> Recordings:
+    """Each recording has one span so far. One that gets no events keeps it, as background."""
     if len(y) != len(recordings):
         raise InputError(f"There are {len(recordings):,} recordings, but y has {len(y):,} entries. {_SPANS}")
     spans = []
     for whole, entry in zip(recordings.spans, y, strict=True):
         if isinstance(entry, list | tuple):
-            spans += _checked_spans(whole, entry) or [replace(whole, label=background)]
+            spans += _checked_spans(whole, entry) or [replace(whole, label=NO_EVENT)]
         else:
             spans.append(replace(whole, label=label_text(entry)))
     return replace(recordings, spans=tuple(spans))
@@ -99,8 +99,10 @@ def _checked_spans(whole: Span, given: Iterable[Any]) -> list[Span]:
         if not (is_triple and all(isinstance(bound, Integral) for bound in entry[:2])):
             raise InputError(f"{whole.name} has the span {entry!r}. {_SPANS}")
         start, end = map(int, entry[:2])
-        if not 0 <= start < end <= len(whole):
-            raise InputError(f"{whole.name} has {len(whole):,} samples, so {entry!r} is not within it. {_SPANS}")
+        if start >= end:
+            raise InputError(f"{whole.name} has a span from {start:,} to {end:,}, which is empty. {_SPANS}")
+        if start < 0 or end > len(whole):
+            raise InputError(f"{whole.name} has {len(whole):,} samples, so {start:,} to {end:,} is not within it.")
         spans.append(replace(whole, start=start, end=end, label=label_text(entry[2]), first_sample=start))
     spans.sort(key=lambda span: span.start)
     if any(one.end > other.start for one, other in pairwise(spans)):

@@ -175,7 +175,7 @@ class StreamFrontEnd(FrontEnd):
         return _pooled(self.steps, self.pooling, frames)
 
     def extents(self, rows: Rows) -> Extents:
-        clips = [clip for clip in _recordings_of(rows).clips if len(clip)]
+        clips = self.format.stretches(_recordings_of(rows).clips)
         lows = np.array([np.fmin.reduce(clip) for clip in clips], dtype=np.float64)
         highs = np.array([np.fmax.reduce(clip) for clip in clips], dtype=np.float64)
         return Extents(lows, highs, highs - lows, fewest_for_sizes=1)

@@ -1,8 +1,10 @@
 """Refuse data from which no detector can be trained, or no threshold set."""
 
+import shlex
 from collections import Counter
 
 from hcc import limits
+from hcc.data.recordings.background import WHAT_TO_RECORD
 from hcc.errors import InputError, listed
 from hcc.ir.listening import length_text
 from hcc.ir.recordings import RecordingSchema
@@ -12,11 +14,6 @@ from hcc.train.detection.corpus import Corpus
 _FEWEST_EVENTS = 5  # of a class
 _LEAST_BACKGROUND = 10  # times the median event
 _LONGEST_EVENT = 60  # seconds
-_WHAT_TO_RECORD = (
-    "Record what the sensor will meet while no event happens: for sound, noise, talk and other words; for motion, "
-    "everyday activity. Ten minutes are a start, and hours are better. Give that with --background FOLDER or, if the "
-    "recordings already have a label for it, name that with --background-label."
-)
 
 
 def check_corpus(corpus: Corpus, schema: RecordingSchema) -> None:
@@ -28,17 +25,17 @@ def check_corpus(corpus: Corpus, schema: RecordingSchema) -> None:
     lengths = sorted(event.end - event.start for event in corpus.events)
     if not corpus.background_samples:
         raise InputError(
-            f"There is no background: every sample belongs to one of {listed(corpus.labels)}. {_WHAT_TO_RECORD}"
+            f"There is no background: every sample belongs to one of {listed(corpus.labels)}. {WHAT_TO_RECORD}"
         )
     if corpus.background_samples < _LEAST_BACKGROUND * lengths[len(lengths) // 2]:
         length = length_text(corpus.background_samples / schema.rate / 3600)
-        raise InputError(f"There are only {length} of background. {_WHAT_TO_RECORD}")
+        raise InputError(f"There are only {length} of background. {WHAT_TO_RECORD}")
     for event in corpus.events:
         if event.end - event.start > _LONGEST_EVENT * schema.rate:
             raise InputError(
                 f"A span of {event.label!r} lasts {length_text((event.end - event.start) / schema.rate / 3600)}, too "
-                f"long for one event. If it is background, add --background-label {event.label}. If it holds many "
-                "events, label each. For a state that lasts, train with --window in place of --detect."
+                f"long for one event. If it is background, add --background-label {shlex.quote(event.label)}. "
+                "If it holds many events, label each. For a state that lasts, train with --window in place of --detect."
             )
     if rare := sorted(label for label, count in counts.items() if count < _FEWEST_EVENTS):
         raise InputError(
@@ -57,7 +54,7 @@ def check_split(training: Corpus, held_out: Corpus, labels: tuple[str, ...]) -> 
     if not held_out.events:
         raise InputError("No event could be held out, to set the threshold on. Record more, or give --validation.")
     if not (training.background_samples and held_out.background_samples):
-        raise InputError(f"The background cannot be split between training and validation. {_WHAT_TO_RECORD}")
+        raise InputError(f"The background cannot be split between training and validation. {WHAT_TO_RECORD}")
     if unseen := sorted(set(labels) - set(held_out.labels)):
         return [f"No held-out event has the class {listed(unseen)}, so the hit rate says nothing of it."]
     return []

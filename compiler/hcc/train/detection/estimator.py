@@ -21,7 +21,7 @@ from hcc.ir.detection import DetectorFormat, detector_format
 from hcc.ir.labels import label_text, label_texts
 from hcc.ir.listening import Answer, EventScore, Stream, tally
 from hcc.ir.peaks import TOP_SCORE
-from hcc.ir.recordings import Recordings, RecordingSchema
+from hcc.ir.recordings import NO_EVENT, Recordings, RecordingSchema
 from hcc.passes.thresholds import with_thresholds
 from hcc.train.detection.checks import check_corpus, check_split
 from hcc.train.detection.corpus import Corpus
@@ -98,7 +98,9 @@ class EventDetector(Estimator):
         names = None if channel_names is None else tuple(map(str, channel_names))
         given = self.background_label
         listed = [] if given is None else given if isinstance(given, list | tuple) else [given]
-        schema = RecordingSchema(n_channels, names, float(self.rate), background_labels=label_texts(listed))
+        schema = RecordingSchema(
+            n_channels, names, float(self.rate), background_labels=(*label_texts(listed), NO_EVENT)
+        )
         group_names = None if groups is None else label_texts(list(groups))
         if group_names is not None and len(group_names) != len(arrays):
             raise InputError(
@@ -124,7 +126,9 @@ class EventDetector(Estimator):
         """
         check_is_fitted(self)
         streams = read_rows(recordings, Schema.of(self.candidates_), ignore_labels=True).streams
-        return answers_of(self.candidates_, streams, threshold)
+        own = dict(zip(self.candidates_.labels, self.classes_.tolist(), strict=True))
+        found = answers_of(self.candidates_, streams, threshold)
+        return [[replace(answer, label=own[answer.label]) for answer in answers] for answers in found]
 
     def score(self, recordings: Any, y: Any) -> float:
         """The hit rate. Clips are laid into streams."""
@@ -203,8 +207,8 @@ def _takes(
 ) -> list[Take]:
     whole = Recordings.of_clips(schema, arrays, None, groups)
     named = tuple(replace(span, name=f"{name} {number}") for number, span in enumerate(whole.spans, 1))
-    spanned = with_spans(replace(whole, spans=named), y, "")
-    return takes_of(spanned, set(spanned.labels or ()) - {"", *schema.background_labels})
+    spanned = with_spans(replace(whole, spans=named), y)
+    return takes_of(spanned, set(spanned.labels or ()) - set(schema.background_labels))
 
 
 def _labels_in(entry: Any) -> list[Any]:

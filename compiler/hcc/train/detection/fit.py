@@ -67,7 +67,10 @@ def fit_detector(
     sizes = _SOUND_SIZES if signal.is_sound else _SENSOR_SIZES
     corpus_length = len(design.frames.values) / max(np.median(design.events.lengths), 1)  # in median events
     steps = int(np.clip(corpus_length, *(_SOUND_STEPS if signal.is_sound else _SENSOR_STEPS)))
-    networks = trained_networks(design, sizes, steps, class_weights, seed, runner.part(_SHARE_FOR_TRAINING))
+    networks, taken = trained_networks(design, sizes, steps, class_weights, seed, runner.part(_SHARE_FOR_TRAINING))
+    notes = []
+    if 2 * taken < steps:
+        notes.append(f"The time limit allowed {taken:,} of {steps:,} steps. For more hits, raise --time-limit.")
 
     takes = design.corpus.takes
     some = laid_streams(takes[:: 1 + len(design.owners) // _EVENTS_FOR_SCALES], signal, seed)
@@ -80,6 +83,7 @@ def fit_detector(
     detector = Detector(
         rest=_rest(design, some, sizes[-1]),
         picker=_picker(design),
+        labels=design.labels,
         held_out=tuple(replace(stream, samples=stream.samples[:, :0].copy()) for stream in streams),
         weights=_stream_weights(streams),
     )
@@ -87,7 +91,6 @@ def fit_detector(
     heard = _heard(design, detector.rest, quantized, streams)
     runner.progress("Listening to held-out streams", 1, 2)
     [unrested] = _heard(design, None, quantized[-1:], streams)
-    notes = []
     if _hit_rate(design, detector, heard[-1]) < _hit_rate(design, detector, unrested) - _LOST_TO_REST:
         notes.append("The detector never rests: some events are too faint or too gradual to wake it.")
         detector = replace(detector, rest=None)
@@ -157,5 +160,5 @@ def _heard(
 
 
 def _hit_rate(design: Design, detector: Detector, heard: Sequence[Heard]) -> float:
-    curve = HeldOutCurve(detector, heard, design.labels, design.signal.hertz)
+    curve = HeldOutCurve(detector, heard, design.signal.hertz)
     return curve.score_at(curve.threshold_for(DEFAULT_FALSE_ALARMS) or TOP_SCORE).hit_rate or 0.0

@@ -20,8 +20,8 @@ _ACTIVITY = "Training detectors"
 
 def trained_networks(
     design: Design, sizes: Sequence[Size], steps: int, class_weights: Floats, seed: int, runner: Runner
-) -> list[Weights]:
-    """It takes fewer steps if the runner's time ends first."""
+) -> tuple[list[Weights], int]:
+    """Also the steps taken, which are fewer if the runner's time ends first."""
     try:
         from hcc.train.detection.loss import detection_loss
         from hcc.train.signals.convolutions.descent import descend
@@ -50,4 +50,5 @@ def trained_networks(
 
     n_inputs = design.taps * design.framing.n_outputs
     start = [random_weights(size, n_inputs, len(design.labels), rng) for size in sizes]
-    return descend(start, draw, share_done, detection_loss, lambda alarms: splicer.learn(stretches, alarms))
+    networks = descend(start, draw, share_done, detection_loss, lambda alarms: splicer.learn(stretches, alarms))
+    return networks, taken
