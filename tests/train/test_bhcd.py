@@ -62,6 +62,15 @@ def test_a_ddag_past_the_cap_becomes_several(monkeypatch):
         BHCDClassifier(method="ddag").fit(*blobs(12, 8))
 
 
+def test_with_very_many_classes_fewer_cuts_serve_every_lambda(monkeypatch):
+    monkeypatch.setattr(fit, "_MAX_NODES", 0)
+    monkeypatch.setattr(fit, "_FEWEST_CUTS", 3)
+    model = BHCDClassifier().fit(*letter("train", 400), validation=letter("test", 100))
+    assert sum(member.lam_range is not None for member in model.candidates_.members) == 3
+    assert all(len(at(model, lam)) == 1 for lam in np.linspace(0, 3, 31))
+    assert [size(*at(model, lam)) for lam in (0, 1000)] == [325, 25]
+
+
 def test_stored_accuracy_is_what_each_cut_scores():
     X, y = blobs(10, 60, spread=0.8)
     model = BHCDClassifier().fit(X[::2], y[::2], validation=(X[1::2], y[1::2]))

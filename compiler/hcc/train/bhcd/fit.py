@@ -27,7 +27,8 @@ _MAX_WEIGHTS = 6_000_000  # likewise
 _MAX_PROJECTED_WEIGHTS = 1_600_000  # likewise, at each rank
 _MANY_PAIRS = 10_000  # from here on, every other rank is skipped
 _MAX_CANDIDATES = 1_000
-_MAX_NODES = 100_000  # over all candidates
+_MAX_NODES = 100_000  # over all searched cuts, and again over one rank's cuts by the rule
+_FEWEST_CUTS = 10
 _MAX_TREE_WIDTH = 64
 _EVALUATION_CAPS = 4
 _LAMBDA_ABOVE_ZERO = 0.01  # below every threshold of the rule
@@ -78,7 +79,7 @@ def fit_bhcd(problem: Problem, method: str = "bhcd") -> Fitted:
         (problem.portable, problem.final_rows, plan.pool, space, setting.C)
         for plan, space, setting in zip(plans, spaces, settings, strict=True)
     ]
-    quota = max(10, min(_MAX_CANDIDATES, _MAX_NODES // problem.n_classes) // len(settings))
+    quota = max(_FEWEST_CUTS, min(_MAX_CANDIDATES, _MAX_NODES // problem.n_classes) // len(settings))
     some_full_ddag = any(plan.has_full_ddag for plan in plans)
     members = []
     for index, hyperplanes in enumerate(problem.runner.map("Fitting trees and DDAGs", _fit_hyperplanes, fitting)):
@@ -130,7 +131,8 @@ def _grow(problem: Problem, space: FeatureSpace, C: float) -> ClassTree:
 def _plan(problem: Problem, method: str, tree: ClassTree, space: FeatureSpace, rank: int | None) -> _RankPlan:
     if method == "bhcd":
         ddag_allowed = tree.ddag_allowed(_max_pairs(problem, rank))
-        by_rule = lambda_cuts(tree, ddag_allowed, TrainingSet.of(problem, problem.folds[0].train, space, 1.0))
+        training = TrainingSet.of(problem, problem.folds[0].train, space, 1.0)
+        by_rule = lambda_cuts(tree, ddag_allowed, training, most=max(_FEWEST_CUTS, _MAX_NODES // problem.n_classes))
     else:
         ddag_allowed = (tree.depths == 0) & (method == "ddag")
         by_rule = {tree.topmost(ddag_allowed): _PURE_LAMBDAS[method]}

@@ -16,8 +16,13 @@ _MAX_ROWS = 2_600  # at one node, since every distance between them is taken
 _MIN_CLASSIFIABILITY = 0.05  # noise has zero or less; the floor keeps every threshold between 0.05 and 20
 
 
-def lambda_cuts(tree: ClassTree, ddag_allowed: Bools, training: TrainingSet) -> dict[TreeCut, tuple[float, float]]:
-    """Every cut that the rule gives, with its range `low <= λ < high`."""
+def lambda_cuts(
+    tree: ClassTree, ddag_allowed: Bools, training: TrainingSet, most: int
+) -> dict[TreeCut, tuple[float, float]]:
+    """The cuts that the rule gives, each with its range `low <= λ < high`.
+
+    Past `most`, some are kept at even steps, with the first and the last, and each serves every λ up to the next.
+    """
     split_thresholds = np.zeros(len(tree.members))
     for top in tree.topmost(ddag_allowed):
         members = tree.members[top]
@@ -35,11 +40,12 @@ def lambda_cuts(tree: ClassTree, ddag_allowed: Bools, training: TrainingSet) -> 
                 ddag = of_pairs[np.ix_(own, own)][np.triu_indices(len(own), 1)].mean()
                 ratio = max(ddag, _MIN_CLASSIFIABILITY) / max(binary, _MIN_CLASSIFIABILITY)
                 split_thresholds[node] = np.floor(ratio * 1000 + 1) / 1000  # just above, and short enough to type
-    ranges: dict[TreeCut, tuple[float, float]] = {}
-    for low, high in pairwise([*np.unique([0, *split_thresholds]).tolist(), np.inf]):
-        cut = tree.topmost(low < split_thresholds)
-        ranges[cut] = (ranges[cut][0] if cut in ranges else low), high
-    return ranges
+    lowest: dict[TreeCut, float] = {}
+    for low in np.unique([0, *split_thresholds]).tolist():
+        lowest.setdefault(tree.topmost(low < split_thresholds), low)
+    every = list(lowest)
+    cuts = [every[index] for index in np.unique(np.linspace(0, len(every) - 1, most).round().astype(int))]
+    return dict(zip(cuts, pairwise([*(lowest[cut] for cut in cuts), np.inf]), strict=True))
 
 
 def classifiability(distances: Floats, labels: Bools) -> float:
