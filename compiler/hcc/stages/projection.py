@@ -20,6 +20,8 @@ from hcc.stages.layer_code import LayerCode
 if TYPE_CHECKING:
     from hcc.ir.onnx_builder import OnnxBuilder
 
+_MUCH_LARGER = 8  # times the weights
+
 
 @dataclass(frozen=True, eq=False)
 class Projection(Weighted, Transform):
@@ -49,16 +51,24 @@ class Projection(Weighted, Transform):
         layer = replace(self.layer, biases=self.layer.biases - np.median(floats, axis=0))
         centred = CentredLayer.of(layer, inputs, np.median(inputs.floats, axis=0), np.median(inputs.integers, axis=0))
         steps = centred.choose_steps(bits, np.arange(self.n_outputs), grid)
+        columns = None if grid is not None or following is None else following.weights
+        if columns is not None and self._has_a_bit_to_spare(columns, bits):
+            columns = columns.std(axis=0, dtype=np.float64, keepdims=True)
+            steps = _equalizing_steps(steps, columns[0])
         rounded = centred.rounded(bits, steps)
 
         sums = Columns(rounded.scores(inputs.integers), inputs.classes)
         exponents: Ints = np.zeros(self.n_outputs, dtype=np.int64)
-        if grid is None and following is not None:
-            exponents = equalizing_exponents(following.weights, steps, sums)
+        if columns is not None:
+            exponents = equalizing_exponents(columns, steps, sums)
         exponents = exponents + fitting_exponent(needed_range(sums, exponents, np.zeros(self.n_outputs)), exponents)
         quantized = QuantizedProjection(rounded, np.clip(-exponents, 0, 30))
         integers = quantized.run(inputs.integers).values
         return quantized, Activations(floats, integers, steps * 2.0**quantized.shifts, inputs.classes)
+
+    def _has_a_bit_to_spare(self, following: Floats, bits: int) -> bool:
+        """For the next layer's weights, if they are so many more that they may get fewer bits."""
+        return bits >= 8 and following.size >= _MUCH_LARGER * self.layer.weights.size
 
     def code(self, options: StageOptions) -> Code:
         layer = LayerCode(options, self.n_inputs, self.n_outputs)
@@ -74,6 +84,13 @@ class Projection(Weighted, Transform):
             scratch_words=layer.scratch_words,
             work=(Call("project", 1, self.n_outputs), *layer.work),
         )
+
+
+def _equalizing_steps(steps: Floats, spreads: Floats) -> Floats:
+    """Up to twice as coarse, so that shifts can make the `spreads` of the next layer's columns exactly equal."""
+    sizes = np.where(spreads > 0, spreads * steps, 1)
+    coarser: Floats = steps * 2 ** np.ceil(np.log2(sizes)) / sizes
+    return coarser
 
 
 @dataclass(frozen=True, eq=False)
