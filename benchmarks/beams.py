@@ -14,12 +14,14 @@ from pathlib import Path
 import hcc
 from benchmarks.training_runs import print_row, read_set, timed_fit
 
-FAST = {"ram": "2KB", "max_instructions": 50_000}
 EMULATED = "mean_instructions", "worst_instructions"
 BUILDS = {
-    ("hanzi", "auto"): [{"budget": "400KB", **FAST}, {"budget": "128KB", **FAST}],
-    ("hanzi", "bhcd"): [{"budget": "400KB", "beam": width} for width in (1, 4, 16)],
-    ("imclef07a", "erhc"): [{"budget": "400KB", "beam": width} for width in (1, 4)],
+    ("hanzi", "auto"): [
+        {"budget": "400KB", "ram": "2KB", "max_instructions": 50_000},
+        {"budget": "128KB", "ram": "2KB", "max_instructions": 30_000},
+    ],
+    ("hanzi", "bhcd"): [{"budget": "400KB", "beam": width, "max_instructions": 120_000} for width in (4, 16)],
+    ("imclef07a", "erhc"): [{"budget": "8KB"}, {"budget": "8KB", "beam": 4}, {"budget": "400KB", "beam": 4}],
 }
 
 

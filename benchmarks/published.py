@@ -1,4 +1,4 @@
-"""BHCD's three published models (DDAG, hybrid and BHC) on the compiled C, beside the paper's figures.
+"""BHCD's three published models (DDAG, hybrid and BHC) on the compiled C, beside a beam and the paper's figures.
 
 python -m benchmarks.published [--data DIR]
 
@@ -31,6 +31,7 @@ def main() -> None:
             "DDAG": {"lam": 0},
             "hybrid": {"max_classifiers": published["hybrid"][0]},
             "BHC": {"lam": 1000},
+            "BHC with --beam 4": {"lam": 1000, "beam": 4},
             "400KB": {"budget": "400KB"},
         }
         for name, limit in limits.items():

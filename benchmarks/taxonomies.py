@@ -1,4 +1,4 @@
-"""HC, SIB-HC and ER-HC on the compiled C at 400KB, beside hiclass and a flat linear model in float.
+"""HC, SIB-HC, ER-HC and a beam on the compiled C at 400KB, beside hiclass and a flat linear model in float.
 
 python -m benchmarks.taxonomies --data DIR [SET ...] [--methods hc,sibhc,erhc]
 
@@ -20,6 +20,7 @@ from hcc import ERHCClassifier, compile_model
 
 SETS = ["imclef07a", "imclef07d", "diatoms", "cifar100", "generated"]
 NAMES = {"hc": "HC", "sibhc": "SIB-HC", "erhc": "ER-HC"}
+BEAM = 4
 
 
 def generate(leaves=1_000, depth=6, features=128, rows=(30_000, 10_000)):
@@ -49,6 +50,11 @@ def hiclass_accuracy(model, train, test) -> float:
     return float(np.mean(np.array(answers) == test[1]))
 
 
+def compiled_figures(model, test, **options) -> list[str]:
+    facts = compile_model(model, budget="400KB", test=test, **options).summary
+    return [*(f"{facts[key]:.1%}" for key in ("accuracy", "agreement", "mtc")), f"{facts['flash_bytes']:,}"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sets", nargs="*", default=SETS)
@@ -62,9 +68,8 @@ def main() -> None:
         for method in options.methods.split(","):
             model = ERHCClassifier(taxonomy, method=method)
             cost = timed_fit(model, train)
-            facts = compile_model(model, budget="400KB", test=test).summary
-            shares = (f"{facts[key]:.1%}" for key in ("accuracy", "agreement", "mtc"))
-            print_row(name, NAMES[method], *shares, f"{facts['flash_bytes']:,}", cost)
+            print_row(name, NAMES[method], *compiled_figures(model, test), cost)
+        print_row(name, f"--beam {BEAM}", *compiled_figures(model, test, beam=BEAM), "")
         print_row(name, "hiclass", f"{hiclass_accuracy(model, train, test):.1%}", *[""] * 4)
         flat = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)).fit(*train)
         print_row(name, "flat", f"{flat.score(*test):.1%}", *[""] * 4)
