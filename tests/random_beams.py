@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hcc.ir.kernels import kernels_for
+from hcc.ir.kernels import WIDE, kernels_for
 from hcc.ir.layer import Layer
 from hcc.ir.model import Model
 from hcc.ir.stage import leaf
@@ -35,7 +35,9 @@ def random_tree(rng, n_classes, kind):
         children.append([child(part) for part in np.split(classes, cuts)])
     numbered = [[number + len(routers) * (what == "cluster") for what, number in own] for own in children]
     tree = BeamTree.of(numbered, [[leaf(index) for index in members] for members in clusters], kind == "taxonomy")
-    return replace(tree, rivals=int(rng.choice([1, 3, 4]))) if tree.has_one_router else tree
+    if tree.n_routers > 1 or tree.one_vs_rest:
+        return tree
+    return replace(tree, rivals=int(rng.choice([1, 3, 4])), shares_slots=bool(rng.integers(2)))
 
 
 def random_beam(seed=0, kind="mixed", n_classes=40, width=4, n_features=12, rank=None, coarse_rank=None, rising=False):
@@ -70,7 +72,11 @@ def random_beam_case(seed, tuned=None):
     coarse_rank = rank and pick([None, rank // 2, rank // 3])
     kind, is_large = [*TREES, "clusters"][seed % 5], seed % 2 == 0
     n_classes, width = (260, pick([6, 10, 16, 40])) if is_large else (pick([3, 10, 40, 130]), pick([1, 2, 3, 4, 8, 16]))
-    model = random_beam(seed, kind, n_classes, width, pick([5, 16, 30]), rank, coarse_rank, rising=seed % 3 != 0)
     bits = pick([8, 8, 8, 8, 8, 4, 5, 6, 16])
     kernel = pick([*kernels_for(bits, None), *[kernels_for(bits, tuned)[-1]] * 2])
+    if seed % 5 == 4:  # as auto's routed models are built where time binds, with the kernel inlined
+        rank, coarse_rank = pick([(8, None), (12, None), (16, None), (32, 16), (40, 16)])
+        fastest = [kernels_for(bits, own)[-1] for bits, own in ((4, tuned), (8, tuned), (8, None))]
+        kernel = pick([*fastest, WIDE.get(tuned, fastest[1])])
+    model = random_beam(seed, kind, n_classes, width, pick([5, 16, 30]), rank, coarse_rank, rising=seed % 3 != 0)
     return make_case(model, kernel=kernel, extras=pick([(), (), (), ("confidence",), ("confidence", "hierarchy")]))

@@ -8,9 +8,11 @@ import pytest
 from hcc.backends.onnx_graph import to_onnx
 from hcc.importers.affine import Affine, fold
 from hcc.ir.kernels import kernels_for
+from hcc.ir.layer import Layer
 from hcc.reference.floating import run_float
+from hcc.stages.beam import tree as tree_module
 from hcc.stages.beam.from_hierarchy import beam_over
-from hcc.stages.beam.search import MOST_FINALISTS, Step
+from hcc.stages.beam.search import Step, n_finalists
 from tests.differential import SANITIZERS, host_mismatches, target_mismatches
 from tests.models import random_model, random_rows, with_classifier
 from tests.random_beams import TREES, random_beam, random_beam_case
@@ -59,14 +61,17 @@ def test_it_scores_the_classes_of_the_cheapest_paths_within_its_bounds(kind, wid
     outcome = beam.run(rows)
     classes, margins = np.array([by_definition(beam, row) for row in rows]).T
     assert (outcome.classes == classes).all()
-    if width * beam.tree.largest_end <= MOST_FINALISTS:  # or else the runner-up may share the winner's slot
+    if width * beam.tree.largest_end == n_finalists(beam.tree, width):  # or the runner-up may share the winner's slot
         assert outcome.margins == pytest.approx(margins)
     assert (outcome.steps <= beam.most_steps).all()
 
 
-def test_the_bounds_are_reached_on_the_slowest_input():
+def test_the_bounds_are_reached_on_the_slowest_input(monkeypatch):
     beam = random_beam(2, "clusters", 60, 4, rising=True).classifier
+    beam = replace(beam, tree=replace(beam.tree, rivals=1))
+    monkeypatch.setattr(tree_module, "MOST_RUNS", 0)  # a tournament sorts nothing
     steps, routing = beam.run(np.zeros((1, beam.n_inputs))).steps[0], [Step.ROUTER_SCORE, Step.INSERTION, Step.MOVE]
+    assert steps[Step.MOVE] > 0
     assert (steps[routing] == beam.most_steps[routing]).all()
 
 
@@ -81,6 +86,27 @@ def test_one_path_ends_where_the_hierarchy_does_and_all_paths_are_the_flat_model
     assert (parents[one.classes] == parents[greedy]).all()
     assert (one.classes == greedy)[~in_cluster].all()
     assert (every.classes == flat.scores(rows).argmax(axis=1)).all()
+
+
+def test_small_subtrees_become_clusters():
+    hierarchy, flat = random_model(3, ("split",), 12, 40).classifier, random_beam().classifier.layer
+    whole, collapsed = (beam_over(hierarchy, flat, 40, largest_subtree=largest) for largest in (0, 6))
+    collapsed.check()
+    assert whole.tree.largest_end == 2 < collapsed.tree.largest_end <= 6
+    assert collapsed.router.n_outputs < whole.router.n_outputs
+    rows = np.random.default_rng(0).normal(size=(100, 12))
+    assert (collapsed.run(rows).classes == flat.scores(rows).argmax(axis=1)).all()
+
+
+@needs("gcc")
+@pytest.mark.parametrize("shares_slots", [False, True])
+def test_equal_clusters_take_their_turns_in_order(shares_slots, tmp_path):
+    model = random_beam(5, "clusters", 300, 6, rank=24, coarse_rank=16)
+    beam = model.classifier
+    router = Layer(0 * beam.router.weights, np.arange(beam.router.n_outputs) % 7 // 6.0)
+    model = with_classifier(model, router=router, tree=replace(beam.tree, rivals=3, shares_slots=shares_slots))
+    assert model.classifier.tree.has_one_router
+    assert host_mismatches(make_case(model), tmp_path, "gcc", ["-O1"], count=100) == 0
 
 
 @needs("gcc")
@@ -104,12 +130,17 @@ def test_it_equals_the_reference_on_every_target(target, tmp_path):
         trees = ()
     for model in *trees, random_beam(5, "clusters", 300, 6, rank=24, coarse_rank=15):
         assert target_mismatches(make_case(model, kernel=kernels_for(8, target.kernel)[-1]), tmp_path, target, 12) == 0
+    if target.name in ("cortex-m4", "cortex-m55"):
+        case = make_case(model, kernel=kernels_for(4, target.kernel)[-1])
+        assert "U4_DSP_SHORT" in case.program.options
+        assert target_mismatches(case, tmp_path, target, 12) == 0
 
 
 @pytest.mark.parametrize(("kind", "coarse_rank"), [("binary", None), ("taxonomy", None), ("mixed", 3), ("clusters", 3)])
 def test_onnx_gives_the_same_classes(kind, coarse_rank):
     runtime = pytest.importorskip("onnxruntime")
     model = random_beam(6, kind, 200, 6, rank=8, coarse_rank=coarse_rank)
+    model = with_classifier(model, tree=replace(model.classifier.tree, shares_slots=kind == "clusters"))
     session, rows = runtime.InferenceSession(to_onnx(model, tuple(map(str, range(200))), "m")), random_rows(model)
     answers = session.run(None, {session.get_inputs()[0].name: rows})
     assert (next(own for own in answers if own.dtype.kind == "i") == run_float(model, rows).classes).all()

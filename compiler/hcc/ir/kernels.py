@@ -89,7 +89,7 @@ _PORTABLE = (  # for each width, the smallest first
     Kernel("s16"),
 )
 _DSP = Kernel("s8_dsp", block=16, tail="padded", word_aligned=True)
-_U4_DSP = replace(_DSP, name="u4_dsp", scratch=(2, 1), order=(2, 0, 6, 4, 3, 1, 7, 5))
+_U4_DSP = replace(_DSP, name="u4_dsp", scratch=(2, 1), order=(2, 0, 6, 4, 3, 1, 7, 5), short_step=8)
 _TUNED = {  # by `Target.kernel` and width; each replaces the unrolled kernel of that width
     ("dsp", 8): replace(_DSP, scratch=(2, 0), order=(0, 2, 1, 3), short_step=8),
     ("dsp", 4): _U4_DSP,

@@ -90,7 +90,7 @@ def _over_hierarchies(members: Sequence[Candidate], width: int, lam: float | Non
     for cuts in cuts_by_rank.values():
         member, hierarchy, rescoring = max(cuts, key=lambda cut: len(cut[1].nodes))
         score = [own for own in rescoring.scores if own.width <= width][-1]
-        beam = beam_over(hierarchy, rescoring.layer, score.width, rescoring.one_vs_rest)
+        beam = beam_over(hierarchy, rescoring.layer, score.width, rescoring.one_vs_rest, rescoring.largest_subtree)
         yield replace(
             member,
             model=Model((*member.model.stages[:-1], beam)),

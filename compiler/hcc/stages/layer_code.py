@@ -16,6 +16,8 @@ class LayerCode:
     n_inputs: int
     n_outputs: int
     may_inline: bool = False  # its kernel, at each place that scores a hyperplane
+    # The 4-bit kernel too. A program holds one `hcc_add_short`, so no other of its stages may inline.
+    may_inline_narrow: bool = False
 
     @property
     def kernel(self) -> Kernel:
@@ -25,7 +27,8 @@ class LayerCode:
     @property
     def is_short(self) -> bool:
         """Whether it uses the kernel's `hcc_add_short`, since a call would cost a good part of so short a sum."""
-        return self.may_inline and self.kernel.short_step is not None and self.n_inputs <= _MOST_SHORT_INPUTS
+        may_inline = self.may_inline if self.kernel.bits == 8 else self.may_inline_narrow
+        return may_inline and self.kernel.short_step is not None and self.n_inputs <= _MOST_SHORT_INPUTS
 
     @property
     def descriptor(self) -> str:

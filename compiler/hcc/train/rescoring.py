@@ -23,6 +23,7 @@ from hcc.train.outliers import feature_statistics
 from hcc.train.problem import Problem
 
 _WIDTHS = (2, 4, 8, 16, 32)
+_SUBTREE_POWER = 0.25  # 2 of 26 classes, and 8 of 4,000
 _MAX_CELLS = 8_000_000
 _SHRINKAGE = 0.03
 _MAX_COVARIANCE_WIDTH = 1_024
@@ -48,13 +49,16 @@ def fit_rescoring(
 
         share = max(_LOGISTIC_SHARES, key=accuracy)
 
+    largest_subtree = 0 if one_vs_rest else round(problem.n_classes**_SUBTREE_POWER)
+
     def with_beam(fit: _ClassScorers) -> Model:
         hierarchy = cast(Hierarchy, fit.model.classifier)
-        return Model((*fit.model.stages[:-1], beam_over(hierarchy, fit.layer(share), 1, one_vs_rest)))
+        return Model((*fit.model.stages[:-1], beam_over(hierarchy, fit.layer(share), 1, one_vs_rest, largest_subtree)))
 
     widths = [width for width in _WIDTHS if width < 2 * problem.n_classes]
     scores = score_widths(problem, list(map(with_beam, fits)), widths, taxonomy)
-    return Rescoring(_ClassScorers(problem, final, problem.final_rows).layer(share), scores, one_vs_rest)
+    layer = _ClassScorers(problem, final, problem.final_rows).layer(share)
+    return Rescoring(layer, scores, one_vs_rest, largest_subtree)
 
 
 def score_widths(

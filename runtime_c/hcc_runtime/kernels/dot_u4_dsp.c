@@ -7,6 +7,8 @@
 #include "kernels/dsp.h"
 
 #define HCC_HAS_U4_DSP_TAIL 1
+#define HCC_HAS_U4_DSP_LONG 1
+#define HCC_HAS_U4_DSP_SHORT 1
 #define HCC_HAS_HALF_BLOCKS 0
 
 #define HCC_U4_DSP_ZERO_POINT 8
@@ -31,6 +33,8 @@ static HCC_NOINLINE const void *hcc_prepare_u4_dsp(uint32_t *scratch, const int1
 #define HCC_U4_DSP_TWO(shift, pair)                   \
     "and   %[half], %[mask], %[word]" shift "   \n\t" \
     "smlad %[sum], %[half], " pair ", %[sum]    \n\t"
+
+#if HCC_HAS_U4_DSP_LONG
 #define HCC_U4_DSP_EIGHT                                          \
     "ldr %[word], [%[w]], #4          \n\t"                       \
     "ldmia %[x]!, {r10, r11, r12, lr} \n\t"                       \
@@ -54,6 +58,29 @@ static HCC_NOINLINE int32_t hcc_dot_u4_dsp(const void *weights, const void *prep
             : "r10", "r11", "r12", "lr", "cc", "memory");
     return sum;
 }
+#endif
+
+#if HCC_HAS_U4_DSP_SHORT
+#define HCC_U4_DSP_EIGHT_AT(i)                                                                   \
+    __asm__("ldr  %[word], [%[w], #" #i "/2]      \n\t"                                          \
+            "ldrd %[a], %[b], [%[x], #2*" #i "+4] \n\t"                                          \
+            HCC_U4_DSP_TWO("", "%[a]") HCC_U4_DSP_TWO(", lsr #4", "%[b]")                        \
+            "ldrd %[a], %[b], [%[x], #2*" #i "+12]\n\t"                                          \
+            HCC_U4_DSP_TWO(", lsr #8", "%[a]") HCC_U4_DSP_TWO(", lsr #12", "%[b]")               \
+            : [sum] "+&r"(total), [word] "=&r"(word), [a] "=&r"(a), [b] "=&r"(b), [half] "=&r"(half) \
+            : [w] "r"(weights), [x] "r"(prepared), [mask] "r"(UINT32_C(0x000F000F))              \
+            : "memory")
+
+static HCC_INLINE int32_t hcc_add_short(const void *weights, const void *prepared, unsigned count, int32_t sum)
+{
+    uint32_t total = (uint32_t)sum + *(const uint32_t *)prepared, word, a, b, half;
+    HCC_U4_DSP_EIGHT_AT(0);
+    if (count > 8) {
+        HCC_U4_DSP_EIGHT_AT(8);
+    }
+    return (int32_t)total;
+}
+#endif
 
 #else /* the same weights, in portable C */
 
@@ -71,5 +98,12 @@ static HCC_NOINLINE int32_t hcc_dot_u4_dsp(const void *weights, const void *inpu
     } while (count != 0);
     return sum;
 }
+#if HCC_HAS_U4_DSP_SHORT
+
+static HCC_INLINE int32_t hcc_add_short(const void *weights, const void *inputs, unsigned count, int32_t sum)
+{
+    return sum + hcc_dot_u4_dsp(weights, inputs, count);
+}
+#endif
 
 #endif

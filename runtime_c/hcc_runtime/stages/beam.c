@@ -9,20 +9,24 @@
 #define HCC_HAS_FINE_SCORES 1
 #define HCC_HAS_ONE_ROUTER 0
 #define HCC_HAS_ONE_VS_REST 1
+#define HCC_HAS_PATH_COSTS 1
+#define HCC_HAS_SLOTS_GO_ROUND 1
 
 #if HCC_STANDALONE
 #define HCC_BEAM_WIDTH 4u
 #define HCC_KEPT_CHILDREN 3u
 #define HCC_N_ROUTERS 5u
 #define HCC_RIVALS 2u
-#define HCC_LARGEST_END 2u
+#define HCC_N_LEAVES 8u
+#define HCC_SLOT_STEP 2u
 #define HCC_N_FINALISTS 8u
+typedef uint8_t hcc_beam_id_t;
 extern const hcc_layer_t hcc_router_layer, hcc_class_layer, hcc_fine_layer;
 extern const uint8_t hcc_beam_starts[], hcc_beam_children[], hcc_beam_parents[];
 #endif
 
-/* Each path's classes take the next HCC_LARGEST_END slots. Past this many the slots are shared, and each keeps its best.
- * That is a top-k in constant time, which seldom loses a class (Chern and others, 2022). */
+/* A path's classes take slots in turn, starting HCC_SLOT_STEP after the last path's and going round past this many.
+ * Each slot keeps its best. That is a top-k in constant time, which seldom loses a class (Chern and others, 2022). */
 #define HCC_MOST_FINALISTS 32
 
 typedef struct {
@@ -35,6 +39,7 @@ typedef struct {
     unsigned index;
 } hcc_finalist_t;
 
+#if HCC_HAS_PATH_COSTS
 /* Adds to a list of at most `room` paths, the cheapest first, behind any equals. Returns the new count. */
 static HCC_INLINE unsigned hcc_beam_insert(hcc_path_t *list, unsigned count, unsigned room, uint32_t cost, unsigned id)
 {
@@ -43,40 +48,79 @@ static HCC_INLINE unsigned hcc_beam_insert(hcc_path_t *list, unsigned count, uns
     } else if (cost >= list[room - 1].cost) {
         return count;
     }
-    unsigned slot = count - 1;
-    for (; slot != 0 && slot < room && list[slot - 1].cost > cost; slot--) {
-        list[slot].cost = list[slot - 1].cost;
-        list[slot].id = list[slot - 1].id;
+    hcc_path_t *slot = &list[count - 1];
+    for (; room > 1 && slot != list && slot[-1].cost > cost; slot--) {
+        slot->cost = slot[-1].cost;
+        slot->id = slot[-1].id;
     }
-    list[slot].cost = cost;
-    list[slot].id = id;
+    slot->cost = cost;
+    slot->id = id;
     return count;
 }
+#endif
 
 #if HCC_HAS_ONE_ROUTER
-/* Fills `paths` with the root's best children. Of each run of HCC_RIVALS, which training has made unlike each other,
- * only the best may enter. That bounds the work of sorting. The first child scores zero, and needs no hyperplane. */
-static HCC_NOINLINE unsigned hcc_beam_select(hcc_path_t *paths, const void *prepared)
+/* Of each run of HCC_RIVALS children of the root, which training has made unlike each other, only the best may start a
+ * path. This gives each run's best score and child. The first child scores zero, and needs no hyperplane. */
+static HCC_NOINLINE void hcc_beam_select(int32_t *scores, uint16_t *leaders, const void *prepared)
 {
-    unsigned count = 0, leader = 0, run_end = HCC_RIVALS;
+    const unsigned last = hcc_router_layer.n_outputs;
+    unsigned child = 0, leader = 0;
     int32_t best = 0;
-    for (unsigned entry = 1;; entry++) {
-        if (entry == run_end || entry > hcc_router_layer.n_outputs) {
-            const uint32_t cost = (uint32_t)INT32_MAX - (uint32_t)best;
-            count = hcc_beam_insert(paths, count, HCC_BEAM_WIDTH, cost, HCC_READ(hcc_beam_children[leader]));
-            if (entry > hcc_router_layer.n_outputs) {
-                return count;
+    for (unsigned run = 0; run <= last / HCC_RIVALS; run++) {
+        const unsigned run_last = run == last / HCC_RIVALS ? last : (run + 1) * HCC_RIVALS - 1;
+        while (child != run_last) {
+            const int32_t score = hcc_layer_score(&hcc_router_layer, child++, prepared);
+            HCC_OBSERVE(score);
+            if (score > best) {
+                best = score;
+                leader = child;
             }
-            best = INT32_MIN;
-            run_end += HCC_RIVALS;
         }
-        const int32_t score = hcc_layer_score(&hcc_router_layer, entry - 1, prepared);
-        HCC_OBSERVE(score);
-        if (score > best) {
-            best = score;
-            leader = entry;
-        }
+        scores[run] = best;
+        leaders[run] = (uint16_t)leader;
+        best = INT32_MIN;
     }
+}
+
+/* In a tournament tree, node i holds the higher score of the nodes 2i and 2i + 1. The leaves are the runs' scores. */
+static HCC_INLINE void hcc_beam_play(int32_t *tournament, unsigned node)
+{
+    const int32_t first = tournament[2 * node], second = tournament[2 * node + 1];
+    tournament[node] = first > second ? first : second;
+}
+
+/* Takes the winner out, and returns its run. The first of equals wins. */
+static HCC_NOINLINE unsigned hcc_beam_take(int32_t *tournament)
+{
+    const int32_t best = tournament[1];
+    unsigned leaf = 1;
+    while (leaf < HCC_N_LEAVES) {
+        leaf = 2 * leaf + (tournament[2 * leaf] != best);
+    }
+    tournament[leaf] = INT32_MIN;
+    for (unsigned node = leaf / 2; node != 0; node /= 2) {
+        hcc_beam_play(tournament, node);
+    }
+    return leaf - HCC_N_LEAVES;
+}
+
+static HCC_INLINE unsigned hcc_beam_rank(hcc_path_t *paths, const void *prepared)
+{
+    const unsigned n_runs = hcc_router_layer.n_outputs / HCC_RIVALS + 1;
+    int32_t tournament[2 * HCC_N_LEAVES];
+    uint16_t leaders[HCC_N_LEAVES];
+    hcc_beam_select(tournament + HCC_N_LEAVES, leaders, prepared);
+    for (unsigned run = n_runs; run < HCC_N_LEAVES; run++) {
+        tournament[HCC_N_LEAVES + run] = INT32_MIN;
+    }
+    for (unsigned node = HCC_N_LEAVES - 1; node != 0; node--) {
+        hcc_beam_play(tournament, node);
+    }
+    for (unsigned i = 0; i < HCC_BEAM_WIDTH; i++) {
+        paths[i].id = HCC_READ(hcc_beam_children[leaders[hcc_beam_take(tournament)]]);
+    }
+    return HCC_BEAM_WIDTH;
 }
 #elif HCC_HAS_ONE_VS_REST
 /* A one-vs-rest score says by itself how likely the class is below that child, so it is the path's whole cost. Level by
@@ -157,10 +201,9 @@ static HCC_INLINE unsigned hcc_beam_follow(hcc_path_t *paths, const void *prepar
 }
 #endif
 
-static HCC_INLINE void hcc_beam_enter(hcc_finalist_t *finalists, unsigned slot, unsigned index, const void *prepared)
+static HCC_INLINE void hcc_beam_enter(hcc_finalist_t *finalist, unsigned index, const void *prepared)
 {
     const int32_t score = hcc_layer_score(&hcc_class_layer, index, prepared);
-    hcc_finalist_t *const finalist = &finalists[slot % HCC_MOST_FINALISTS];
     HCC_OBSERVE(score);
     if (score > finalist->score) {
         finalist->score = score;
@@ -171,17 +214,23 @@ static HCC_INLINE void hcc_beam_enter(hcc_finalist_t *finalists, unsigned slot, 
 /* Scores the classes at the end of a path. They compete for the slots from `slot` on. */
 static HCC_NOINLINE void hcc_beam_score(hcc_finalist_t *finalists, unsigned slot, unsigned id, const void *prepared)
 {
+    hcc_finalist_t *finalist = &finalists[slot % HCC_MOST_FINALISTS];
 #if HCC_HAS_CLUSTERS
     if (id >= HCC_N_CLASSES) {
-        const unsigned end = HCC_READ(hcc_beam_starts[id - HCC_N_CLASSES + 1]);
-        unsigned entry = HCC_READ(hcc_beam_starts[id - HCC_N_CLASSES]);
+        const hcc_beam_id_t *member = hcc_beam_children + HCC_READ(hcc_beam_starts[id - HCC_N_CLASSES]);
+        const hcc_beam_id_t *const end = hcc_beam_children + HCC_READ(hcc_beam_starts[id - HCC_N_CLASSES + 1]);
         do {
-            hcc_beam_enter(finalists, slot++, HCC_READ(hcc_beam_children[entry]), prepared);
-        } while (++entry != end);
+            hcc_beam_enter(finalist++, HCC_READ(*member), prepared);
+#if HCC_HAS_SLOTS_GO_ROUND
+            if (finalist == finalists + HCC_MOST_FINALISTS) {
+                finalist = finalists;
+            }
+#endif
+        } while (++member != end);
         return;
     }
 #endif
-    hcc_beam_enter(finalists, slot, id, prepared);
+    hcc_beam_enter(finalist, id, prepared);
 }
 
 #if HCC_HAS_MARGINS
@@ -243,14 +292,14 @@ static HCC_INLINE unsigned hcc_beam(const int16_t *inputs, hcc_context_t *contex
         finalists[i].score = INT32_MIN;
     }
 #if HCC_HAS_ONE_ROUTER
-    const unsigned count = hcc_beam_select(paths, prepared);
+    const unsigned count = hcc_beam_rank(paths, prepared);
 #elif HCC_HAS_ONE_VS_REST
     const unsigned count = hcc_beam_descend(paths, prepared);
 #else
     const unsigned count = hcc_beam_follow(paths, prepared);
 #endif
     for (unsigned i = 0; i < count; i++) {
-        hcc_beam_score(finalists, i * HCC_LARGEST_END, paths[i].id, prepared);
+        hcc_beam_score(finalists, i * HCC_SLOT_STEP, paths[i].id, prepared);
     }
     return hcc_beam_winner(finalists, inputs, context);
 }

@@ -2,7 +2,8 @@
 
 A split or an argmax becomes a router. So does a committee, without its regression: the beam looks further ahead than
 that did. A node that has only classes below it, such as a DDAG, becomes a cluster: scoring them all takes no more
-hyperplanes than choosing one and scoring that.
+hyperplanes than choosing one and scoring that. So may a small subtree, which then needs no flash and takes no wrong
+turn.
 """
 
 import numpy as np
@@ -30,17 +31,40 @@ def _suits(node: Node) -> bool:
     return max(node.children) < 0 if isinstance(node, Ddag) else isinstance(node, Split | Argmax)
 
 
-def beam_over(hierarchy: Hierarchy, classes: Layer, width: int, one_vs_rest: bool = False) -> Beam:
-    """`one_vs_rest` says that every node is an argmax, whose hyperplanes each tell a child from all other classes."""
+def beam_over(
+    hierarchy: Hierarchy, classes: Layer, width: int, one_vs_rest: bool = False, largest_subtree: int = 0
+) -> Beam:
+    """`one_vs_rest` says that every node is an argmax, whose hyperplanes each tell a child from all other classes.
+
+    A subtree of at most `largest_subtree` classes becomes a cluster.
+    """
     nodes = hierarchy.nodes
-    is_cluster = [index > 0 and max(node.children) < 0 for index, node in enumerate(nodes)]
-    order = sorted(range(len(nodes)), key=is_cluster.__getitem__)
-    position = np.argsort(order).tolist()
-    n_routers = is_cluster.count(False)
-    children = [[child if child < 0 else position[child] for child in nodes[index].children] for index in order]
+    below = _small_subtrees(nodes, largest_subtree)
+    routers, clusters = [0], list[int]()
+    for index in routers:  # the list grows
+        for child in nodes[index].children:
+            if child >= 0:
+                (clusters if child in below else routers).append(child)
+    routers.sort()
+    clusters.sort()
+    position = {index: number for number, index in enumerate([*routers, *clusters])}
+    children = [[position.get(child, child) for child in nodes[index].children] for index in routers]
+    tree = BeamTree.of(children, [below[index] for index in clusters], one_vs_rest)
     weights_of = _hyperplanes if one_vs_rest else _as_distances
-    router = np.vstack([weights_of(hierarchy.layer, nodes[index]) for index in order[:n_routers]])
-    return Beam(classes, Layer.of(router), BeamTree.of(children[:n_routers], children[n_routers:], one_vs_rest), width)
+    router = np.vstack([weights_of(hierarchy.layer, nodes[index]) for index in routers])
+    return Beam(classes, Layer.of(router), tree, width)
+
+
+def _small_subtrees(nodes: tuple[Node, ...], largest: int) -> dict[int, list[int]]:
+    """By node that may be a cluster, the leaves below it."""
+    below: dict[int, list[int]] = {}
+    for index in reversed(range(len(nodes))):
+        children = nodes[index].children
+        if all(child < 0 or child in below for child in children):
+            leaves = [leaf for child in children for leaf in below.get(child, [child])]
+            if len(leaves) <= max(largest, len(children)):
+                below[index] = leaves
+    return below
 
 
 def _hyperplanes(layer: Layer, node: Node) -> Floats:

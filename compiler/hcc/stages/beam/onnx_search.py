@@ -35,7 +35,7 @@ def search_in_onnx(
         return op("GatherElements", _with_column(op, scores, -np.inf), classes, axis=1)
 
     if coarse.n_inputs < whole.n_inputs:
-        slots = np.arange(width * tree.largest_end) % MOST_FINALISTS
+        slots = np.add.outer(tree.slot_step * np.arange(width), np.arange(tree.largest_end)).ravel() % MOST_FINALISTS
         rivals = [np.flatnonzero(slots == slot).tolist() for slot in range(n_finalists(tree, width))]
         table = _padded(rivals)
         by_slot = op("Gather", scores_of(reached, op.dense(first, coarse, "coarse")), table, axis=1)

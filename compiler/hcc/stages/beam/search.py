@@ -53,7 +53,7 @@ class Scoring:
 
 
 def n_finalists(tree: BeamTree, width: int) -> int:
-    return min(MOST_FINALISTS, min(width, tree.most_paths) * tree.largest_end)
+    return min(MOST_FINALISTS, (min(width, tree.most_paths) - 1) * tree.slot_step + tree.largest_end)
 
 
 class _SortedLists:
@@ -108,14 +108,15 @@ class _Search:
 
     def _select(self) -> None:
         count = self.tree.n_hyperplanes
-        rows = np.arange(len(self.coarse_inputs))
-        scores = np.pad(self.scoring.router.scores(self.coarse_inputs, np.arange(count)), ((0, 0), (1, 0)))
+        scores = self.scoring.router.scores(self.coarse_inputs, np.arange(count))
+        scores = np.pad(scores.astype(np.float64), ((0, 0), (1, 0)))
         self.score_sums += scores.sum(axis=1)
         self.steps[:, Step.ROUTER], self.steps[:, Step.ROUTER_SCORE] = 1, count
-        self.paths = _SortedLists(len(rows), self.width)
-        for start in range(0, count + 1, self.tree.rivals):
-            leaders = start + scores[:, start : start + self.tree.rivals].argmax(axis=1)
-            self.paths.insert(rows, -scores[rows, leaders], self.ids[leaders], self.steps)
+        rivals = self.tree.rivals
+        runs = np.pad(scores, ((0, 0), (0, -(count + 1) % rivals)), constant_values=-np.inf)
+        runs = runs.reshape(len(runs), self.tree.most_paths, rivals)
+        best_runs = np.argsort(-runs.max(axis=2), axis=1, kind="stable")[:, : self.width]
+        self.paths.ids = self.ids[best_runs * rivals + np.take_along_axis(runs.argmax(axis=2), best_runs, axis=1)]
 
     def _descend(self) -> None:
         root = self.scoring.n_classes
@@ -147,7 +148,7 @@ class _Search:
             classes = np.where(nodes[rows] < 0, self.paths.ids[rows, path], members)
             scores = self.scoring.coarse.paired_scores(self._coarse_inputs(rows), classes)
             self.score_sums[rows] += scores
-            slot = (path * self.tree.largest_end + position) % MOST_FINALISTS
+            slot = (path * self.tree.slot_step + position) % MOST_FINALISTS
             wins = scores > self.scores[rows, slot]
             self.scores[rows[wins], slot], self.finalists[rows[wins], slot] = scores[wins], classes[wins]
 

@@ -17,6 +17,7 @@ from hcc.limits import MAX_BEAM
 from hcc.quantization.rounding import CentredLayer, group_means
 from hcc.stages.beam.code import beam_code, most_steps
 from hcc.stages.beam.onnx_search import search_in_onnx
+from hcc.stages.beam.rounding import rival_shares, rounded_together
 from hcc.stages.beam.search import Scoring, search_beam
 from hcc.stages.beam.tree import BeamTree
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 _LARGEST_SCORE = 2**31 - 1
 _LARGEST_COST = 2**32 - 1
 _ROWS_FOR_A_CENTRE = 10
+_MOST_BITS_ROUNDED_TOGETHER = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +158,11 @@ class Beam(Weighted, Classifier):
             parts.append(_centred(_less_mean(self.fine), inputs, rest, centres))
         # Path costs add the scores of many nodes, and a class's score has two parts, so each shares one step.
         steps = np.max([_shared_steps(part, bits) for part in parts], axis=0)
-        layers = [part.rounded(bits, steps) for part in parts]
+        if bits <= _MOST_BITS_ROUNDED_TOGETHER:
+            shares = rival_shares(self.layer, centres[:, : self.n_inputs])
+            layers = [rounded_together(part, bits, steps, shares) for part in parts]
+        else:
+            layers = [part.rounded(bits, steps) for part in parts]
         if sum(layer.bound for layer in layers) >= _LARGEST_SCORE:  # each fits alone, so with coarser steps both do
             layers = [part.rounded(bits, 3 * steps) for part in parts]
         fine = layers[1] if len(layers) > 1 else None

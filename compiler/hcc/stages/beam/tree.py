@@ -11,6 +11,8 @@ import numpy as np
 from hcc.ir.arrays import Bools, Floats, Ints
 from hcc.ir.stage import require
 
+MOST_RUNS = 64  # each takes 10 bytes of RAM
+
 
 @dataclass(frozen=True, eq=False)
 class BeamTree:
@@ -26,6 +28,7 @@ class BeamTree:
     n_routers: int
     one_vs_rest: bool = False
     rivals: int = 1  # with `has_one_router`: of each run of this many children, only the best may start a path
+    shares_slots: bool = False  # every path's classes compete for the same finalists' slots, by their positions
 
     @classmethod
     def of(
@@ -70,9 +73,14 @@ class BeamTree:
         return int(self.sizes[self.n_routers :].max(initial=1))
 
     @property
+    def slot_step(self) -> int:
+        """From the first slot of one path's classes to that of the next path's."""
+        return 0 if self.shares_slots else self.largest_end
+
+    @property
     def has_one_router(self) -> bool:
-        """Then paths need no costs, and the C is simpler."""
-        return self.n_routers == 1 and not self.one_vs_rest
+        """And few enough runs of children for a tournament. Then paths need no costs, and the C is faster."""
+        return self.n_routers == 1 and not self.one_vs_rest and self.most_paths <= MOST_RUNS
 
     @cached_property
     def most_paths(self) -> int:

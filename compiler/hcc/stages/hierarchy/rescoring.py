@@ -23,6 +23,7 @@ class Rescoring:
     layer: Layer
     scores: tuple[BeamScore, ...]  # on the whole tree, the narrowest beam first
     one_vs_rest: bool = False  # each of the tree's hyperplanes tells its child from all other classes
+    largest_subtree: int = 0  # classes; up to this many, the beam scores them all and does not descend
 
     def check(self, n_classes: int, n_inputs: int) -> None:
         is_valid = self.layer.is_valid and self.layer.weights.shape == (n_classes, n_inputs)

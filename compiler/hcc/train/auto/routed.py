@@ -6,12 +6,10 @@ all. This is the inverted file of nearest-neighbour search (Sivic and Zisserman,
 
 import math
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple, cast
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
 
 from hcc.fitting.deadline import Deadline
 from hcc.fitting.splits import Fold, stratified_sample
@@ -19,13 +17,12 @@ from hcc.ir.arrays import Floats, Ints
 from hcc.ir.candidates import Candidate
 from hcc.ir.layer import Layer
 from hcc.ir.model import Model
-from hcc.ir.stage import Stage, leaf
 from hcc.ir.taxonomy import Taxonomy
 from hcc.quantization.rounding import group_means
 from hcc.stages.beam.stage import Beam
-from hcc.stages.beam.tree import BeamTree
 from hcc.stages.input import Input
 from hcc.stages.projection import Projection
+from hcc.train.auto.clusters import n_clusters, nearest_centre, neighbours, routes
 from hcc.train.problem import Problem
 from hcc.train.rescoring import score_widths
 from hcc.train.spaces import MAX_RANK, fit_space
@@ -33,15 +30,12 @@ from hcc.train.spaces import MAX_RANK, fit_space
 _MIN_CLASSES = 100
 _SLOW_CLASSES = 500
 _SLOW_SCORES = 10_000_000
-_RANKS = (4, 8, 12, 16, 20, 24, 32, 48, 64)
+_RANKS = (4, 8, 12, 16, 20, 24, 32, 40, 48, 64)
 _COARSE_RANKS = (16, 32)  # whole blocks of the fast kernels
 _WIDTHS = (1, 2, 4, 6, 8, 10, 12, 16, 24)
 _SHRINKAGES = (0.003, 0.03, 0.3)
-_CLUSTERS_FACTOR = 2.5  # times the square root of the classes
-_CLUSTER_SLACK = 1.15  # the largest cluster over the mean one; it sets the worst case
-_MIN_RUNS = 32
-_MAX_RIVALS = 4
-_KMEANS_ROUNDS = 10
+_NEIGHBOURS = 10
+_CROWDED_RANK = 1.5  # times log2 of the classes; up to here, far classes are confused too
 _MAX_TUNING_SCORES = 10_000_000
 _MIN_VARIANCE = 1e-4
 
@@ -72,24 +66,52 @@ class _Discriminant:
         directions = gain * space.projection[: means.shape[1]]
         return _Discriminant(Input(space.offset, space.scale), directions, gain * means, np.log(masses / masses.max()))
 
-    def front(self, rank: int) -> tuple[Stage, ...]:
-        return self.input, Projection(Layer(self.directions[:rank], np.zeros(rank)))
+    @cached_property
+    def _parting_axes(self) -> Floats:
+        """By row, the directions in which neighbouring classes differ most, as in nonparametric discriminant analysis
+        (Fukunaga and Mantock, 1983). LDA's own order favours classes that are far apart, and never confused."""
+        gaps = (self.means[:, None] - self.means[neighbours(self.means, _NEIGHBOURS)]).reshape(-1, self.rank)
+        return _principal_axes(gaps / (np.square(gaps).sum(axis=1, keepdims=True) + 1))
+
+    @property
+    def rank(self) -> int:
+        return len(self.directions)
+
+    def reduced(self, rank: int) -> "_Discriminant":
+        """Its first directions spread the classes most, which suits the router and the coarse scores."""
+        axes: Floats = np.eye(self.rank, dtype=np.float32)[:rank]
+        if _CROWDED_RANK * math.log2(len(self.means)) < rank < self.rank:
+            axes = self._parting_axes[:rank]
+            axes = _principal_axes((self.means - self.means.mean(axis=0)) @ axes.T) @ axes
+        return replace(self, directions=axes @ self.directions, means=self.means @ axes.T)
 
     def layer(self, rank: int) -> Layer:
-        return _nearest(self.means[:, :rank], self.log_priors)
+        return nearest_centre(self.means[:, :rank], self.log_priors)
 
     def inputs(self, features: Floats) -> Floats:
         return self.input.run(features) @ self.directions.T
 
     def models(self, shapes: list[_Shape], seed: int) -> list[Model]:
-        """One for each shape, with a beam of 1. They share all that they can."""
-        front, layer = cache(self.front), cache(self.layer)
-        routes = cache(lambda rank: _routes(self.means[:, :rank], seed))
+        """One for each shape, with a beam of 1. Those of one rank share all that they can."""
+
+        @cache
+        def parts(rank: int) -> tuple[_Discriminant, Projection, Layer]:
+            space = self.reduced(rank)
+            return space, Projection(Layer(space.directions, np.zeros(rank))), space.layer(rank)
+
         models = []
         for rank, coarse in shapes:
-            coarse_biases = layer(coarse).biases if coarse < rank else None
-            models.append(Model((*front(rank), Beam(layer(rank), *routes(coarse), 1, coarse_biases))))
+            space, projection, layer = parts(rank)
+            coarse_biases = space.layer(coarse).biases if coarse < rank else None
+            beam = Beam(layer, *routes(space.means[:, :coarse], seed), 1, coarse_biases)
+            models.append(Model((self.input, projection, beam)))
         return models
+
+
+def _principal_axes(rows: Floats) -> Floats:
+    """By row, with the largest sum of squares first."""
+    axes: Floats = np.linalg.eigh((rows.T @ rows).astype(np.float64))[1].T[::-1].astype(np.float32)
+    return axes
 
 
 def distillation_is_slow(problem: Problem) -> bool:
@@ -104,9 +126,9 @@ def fit_routed(problem: Problem, taxonomy: Taxonomy | None, deadline: Deadline) 
     shrinkage = max(_SHRINKAGES, key=lambda shrinkage: _flat_accuracy(problem, problem.folds[0], shrinkage))
     row_sets = [problem.final_rows, *(fold.train for fold in problem.folds)]
     fits = [_Discriminant.fit(problem, rows, shrinkage) for rows in row_sets]
-    shapes = _shapes(min(fit.means.shape[1] for fit in fits))
+    shapes = _shapes(min(fit.rank for fit in fits))
     finals, *by_fold = (fit.models(shapes, problem.seed) for fit in fits)
-    widths = [width for width in _WIDTHS if width < _n_clusters(problem.n_classes)]
+    widths = [width for width in _WIDTHS if width < n_clusters(problem.n_classes)]
     scoring = [(problem.portable, folds, widths, taxonomy) for folds in zip(*by_fold, strict=True)]
     by_shape = problem.runner.until(deadline).map_in_time("Routing to clusters", score_widths, scoring)
     candidates = []
@@ -134,66 +156,3 @@ def _shapes(full_rank: int) -> list[_Shape]:
             shapes.append(_Shape(rank, rank))
         shapes += [_Shape(rank, coarse) for coarse in reversed(_COARSE_RANKS) if 2 * coarse <= rank <= 4 * coarse]
     return shapes
-
-
-def _n_clusters(n_classes: int) -> int:
-    return round(_CLUSTERS_FACTOR * math.sqrt(n_classes))
-
-
-def _nearest(centres: Floats, log_priors: Floats | float = 0.0) -> Layer:
-    """The nearest centre scores highest."""
-    return Layer(np.ascontiguousarray(centres), log_priors - np.square(centres, dtype=np.float64).sum(axis=1) / 2)
-
-
-def _routes(means: Floats, seed: int) -> tuple[Layer, BeamTree]:
-    clusters = _balanced_kmeans(means, _n_clusters(len(means)), seed)
-    # Scores are relative to the first cluster's, so the most central one keeps the weights small.
-    clusters.sort(key=lambda members: float(np.square(means[members].mean(axis=0)).sum()))
-    centres = np.array([means[members].mean(axis=0) for members in clusters])
-    rivals = int(np.clip(len(clusters) // _MIN_RUNS, 1, _MAX_RIVALS))
-    order = _in_runs_far_apart(centres, rivals)
-    clusters = [clusters[index] for index in order]
-    scores = _nearest(centres[order])
-    numbers = np.cumsum([len(members) > 1 for members in clusters])
-    root = [int(number) if len(own) > 1 else leaf(own[0]) for number, own in zip(numbers, clusters, strict=True)]
-    tree = BeamTree.of([root], [(~members).tolist() for members in clusters if len(members) > 1])
-    relative = Layer(scores.weights[1:] - scores.weights[0], scores.biases[1:] - scores.biases[0])
-    return relative, replace(tree, rivals=rivals)
-
-
-def _in_runs_far_apart(centres: Floats, length: int) -> Ints:
-    """An order in which no input is near two centres of one run. The first centres each start a run."""
-    distances = cdist(centres, centres)
-    order = np.zeros(len(centres), dtype=np.int64)
-    order[::length] = np.arange(len(order[::length]))
-    waiting = np.arange(len(order[::length]), len(centres))
-    for position in range(1, length):
-        starts = np.arange(position, len(centres), length) - position
-        nearest = distances[order[starts[:, None] + np.arange(position)]][..., waiting].min(axis=1)
-        picks = linear_sum_assignment(1 / (nearest**4 + 1e-9))[1]  # the power makes a close pair outweigh the rest
-        order[starts + position] = waiting[picks]
-        waiting = np.delete(waiting, picks)
-    return order
-
-
-def _balanced_kmeans(points: Floats, count: int, seed: int) -> list[Ints]:
-    """Lloyd's algorithm with a cap on sizes. A full cluster keeps the points that would lose most by moving."""
-    cap = math.ceil(_CLUSTER_SLACK * len(points) / count)
-    centres = points[np.random.default_rng(seed).choice(len(points), count, replace=False)]
-    for _ in range(_KMEANS_ROUNDS):
-        scores = _nearest(centres).scores(points)
-        room = np.full(count, cap)
-        clusters = np.zeros(len(points), dtype=np.int64)
-        waiting = np.arange(len(points))
-        while len(waiting):
-            open_scores = np.where(room > 0, scores[waiting], -np.inf)
-            wanted = open_scores.argmax(axis=1)
-            second, best = np.partition(open_scores, -2, axis=1)[:, -2:].T
-            order = np.lexsort((second - best, wanted))
-            waiting, wanted = waiting[order], wanted[order]
-            admitted = np.arange(len(wanted)) - np.searchsorted(wanted, wanted) < room[wanted]
-            clusters[waiting[admitted]] = wanted[admitted]
-            room -= np.bincount(wanted[admitted], minlength=count)
-            waiting = waiting[~admitted]
-        centres = group_means(points, clusters, count)
-    return [np.flatnonzero(clusters == cluster) for cluster in np.unique(clusters)]
