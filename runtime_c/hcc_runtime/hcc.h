@@ -55,8 +55,11 @@ static uint32_t hcc_far_address(const volatile void *entry);
 #define HCC_READ(entry) HCC_AVR_READ(entry, _far, hcc_far_address(&(entry)))
 #endif
 #elif defined(ESP8266) /* only aligned words reach its flash */
-#define HCC_READ(entry) ((__typeof__(entry))( \
-    *(const volatile uint32_t *)((uintptr_t)&(entry) & ~(uintptr_t)3) >> (uintptr_t)&(entry) % 4 * 8))
+static inline uint32_t hcc_read_at(uintptr_t address)
+{
+    return *(const volatile uint32_t *)(address & ~(uintptr_t)3) >> address % 4 * 8;
+}
+#define HCC_READ(entry) ((__typeof__(entry))hcc_read_at((uintptr_t)&(entry)))
 #else
 #define HCC_READ(entry) (entry)
 #endif

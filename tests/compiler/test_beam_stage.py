@@ -106,7 +106,8 @@ def test_equal_clusters_take_their_turns_in_order(shares_slots, tmp_path):
     router = Layer(0 * beam.router.weights, np.arange(beam.router.n_outputs) % 7 // 6.0)
     model = with_classifier(model, router=router, tree=replace(beam.tree, rivals=3, shares_slots=shares_slots))
     assert model.classifier.tree.has_one_router
-    assert host_mismatches(make_case(model), tmp_path, "gcc", ["-O1"], count=100) == 0
+    flags = ["-O1", "-DESP8266"] if shares_slots else ["-O1"]  # that chip reads its tables in another way
+    assert host_mismatches(make_case(model), tmp_path, "gcc", flags, count=100) == 0
 
 
 @needs("gcc")
