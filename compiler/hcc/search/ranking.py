@@ -148,6 +148,6 @@ def _spaced_by_size(members: Sequence[Candidate]) -> set[Candidate]:
     return spaced
 
 
-def _size_of(member: Candidate) -> tuple[int, int | None]:
-    """Beams of one size differ in time, by their width."""
-    return int(math.log(member.model.n_weights + 1, _SIZE_RATIO)), member.model.facts.get("beam")
+def _size_of(member: Candidate) -> object:
+    """Each beam stands alone, since those of nearly one size differ much in time."""
+    return member if "beam" in member.model.facts else int(math.log(member.model.n_weights + 1, _SIZE_RATIO))
