@@ -119,7 +119,7 @@ class RunningMeans(_AfterSteps):
 
     def check(self) -> None:
         super().check()
-        require(self.signal.window and 0 <= self.shift < NARROW_BITS, "a running mean is out of range")
+        require(self.signal.window and 0 < self.shift < NARROW_BITS, "a running mean is out of range")
 
     def feature_names(self, frame_names: Sequence[str]) -> list[str]:
         return [f"running mean of {name}" for name in frame_names]
