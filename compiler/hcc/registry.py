@@ -21,7 +21,7 @@ from hcc.ir.confidence import ConfidenceCurve, HeldOutAnswers
 from hcc.ir.detection import Detector, DetectorFormat, Heard, Rest
 from hcc.ir.input_range import InputRange
 from hcc.ir.layer import Grid, Layer, QuantizedLayer
-from hcc.ir.listening import Answer, Event, Piece, Stream
+from hcc.ir.listening import Event, Piece, Stream
 from hcc.ir.model import Model, QuantizedModel
 from hcc.ir.peaks import HopScores, PeakPicker
 from hcc.ir.recordings import Recordings, RecordingSchema, Span
@@ -52,7 +52,7 @@ _Kind = TypeVar("_Kind")
 _PARTS: tuple[type, ...] = (
     *(Candidates, Candidate, HeldOutAnswers, SavedTeacher, Taxonomy, Sample, InputRange),
     *(Recordings, RecordingSchema, Span, SignalFormat, LevelScale, Filters, FixedFilters),
-    *(Stream, Event, Piece, Answer, DetectorFormat, Detector, Rest, PeakPicker, Heard, HopScores),
+    *(Stream, Event, Piece, DetectorFormat, Detector, Rest, PeakPicker, Heard, HopScores),
     *(Model, QuantizedModel, Layer, QuantizedLayer, Grid),
     *(Activation, QuantizedActivation, ConvolutionShape),
     *(Gains, Rescoring, BeamScore, BeamTree, Trees, LeafScores),
