@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hcc.fitting.deadline import Deadline
-from hcc.fitting.descent import SHARED_HYPERPLANES_TEMPERATURE, Batch, train_student
+from hcc.fitting.descent import train_student
 from hcc.fitting.incremental import equalized, quantizer_for
 from hcc.fitting.student import Student, random_student, softmax
 from hcc.reference.floating import run_float
@@ -18,6 +18,7 @@ WIDTH, CLASSES = 6, 3
 KINDS = {
     "linear": ((WIDTH, CLASSES), ()),
     "network": ((WIDTH, 8, CLASSES), (True,)),
+    "deep network": ((WIDTH, 8, 8, CLASSES), (True, True)),
     "projected network": ((WIDTH, 4, 8, CLASSES), (False, True)),
     "shared hyperplanes": ((WIDTH, 3 * CLASSES), ()),
     "projected shared hyperplanes": ((WIDTH, 4, 3 * CLASSES), (False,)),
@@ -77,10 +78,11 @@ def test_a_model_answers_as_its_student(kind, features, rng):
     assert (answers == student.output_classes[student.outputs(inputs).argmax(axis=0)]).all()
 
 
-def test_a_twin_unit_is_dropped_at_no_cost(rng):
-    student, inputs = student_of("network", rng), samples(rng)
+@pytest.mark.parametrize(("kind", "position"), [("network", -2), ("deep network", -3)])
+def test_a_twin_unit_is_dropped_at_no_cost(kind, position, rng):
+    student, inputs = student_of(kind, rng), samples(rng)
     student.layers[0][5] = 2 * student.layers[0][1]
-    smaller = prune_units(student, 7, inputs)
+    smaller = prune_units(student, 7, inputs, position)
     assert len(smaller.layers[0]) == 7
     assert np.allclose(class_probabilities(smaller, inputs), class_probabilities(student, inputs), atol=0.005)
 
@@ -103,10 +105,8 @@ def test_idle_hyperplanes_go_first_even_if_they_share_a_class(rng):
 def test_rounding_in_the_loop_lands_on_the_grid_and_beats_rounding_at_once(kind, rng):
     student, inputs = equalized(student_of(kind, rng)), samples(rng, 2_000)
     targets = class_probabilities(student, inputs).astype(np.float32)
-    temperature = 1 if student.membership is None else SHARED_HYPERPLANES_TEMPERATURE
-    taught = Batch(inputs, targets).softened(1 / temperature).targets  # which training softens again
     dataset, quantizer = (
-        DistillationSet(np.array(np.hsplit(inputs, 20)), np.array(np.hsplit(taught, 20))),
+        DistillationSet(np.array(np.hsplit(inputs, 20)), np.array(np.hsplit(targets, 20))),
         quantizer_for(student, 3),
     )
     at_once, trained = (

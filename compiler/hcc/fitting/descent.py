@@ -15,7 +15,6 @@ from hcc.ir.arrays import Floats
 _WARM_UP_STEPS = 20
 _FULL_RATE_WIDTH = 32  # a wider layer takes smaller steps, since more of them add up in each score
 _SHARED_HYPERPLANES_RATE_FACTOR = 3.0  # no later layer scales these, so they must grow larger
-SHARED_HYPERPLANES_TEMPERATURE = 1.4  # softer targets let hyperplanes that do not yet win learn too
 
 
 class Batch(NamedTuple):
@@ -40,17 +39,18 @@ def train_student(
     decay: float = 0.0,
     quantizer: IncrementalQuantizer | None = None,
     free: Sequence[Floats] | None = None,
+    bounds: Sequence[float] = (),
 ) -> Student:
     """The learning rate decays linearly with steps or time, whichever ends first, and reaches zero before stopping.
 
-    `free` has a mask for each layer, with a zero for each entry that must not change.
+    `free` has a mask for each layer, with a zero for each entry that must not change. `bounds` has the largest
+    magnitude for each layer's weights.
     """
     student = student.with_layers(*student.layers)
     optimizers = [Soap(layer.shape) for layer in student.layers]
     rates = [rate * min(1.0, _FULL_RATE_WIDTH / layer.shape[1]) ** 0.5 for layer in student.layers]
     if student.membership is not None:
         rates[-1] *= _SHARED_HYPERPLANES_RATE_FACTOR
-        batches = (batch.softened(SHARED_HYPERPLANES_TEMPERATURE) for batch in batches)
     is_masked = free is not None or quantizer is not None
     free = free or [np.ones_like(layer) for layer in student.layers]
     for step, batch in enumerate(islice(batches, steps), start=1):
@@ -69,6 +69,8 @@ def train_student(
             else:
                 layer *= 1 - step_size * decay
                 layer -= step_size * optimizers[position].direction(gradient)
+        for layer, bound in zip(student.layers, bounds, strict=False):
+            np.clip(layer[:, :-1], -bound, bound, out=layer[:, :-1])
     if quantizer is not None:
         quantizer.freeze(student.layers, free, 1.0)
     return student

@@ -13,6 +13,7 @@ from hcc.fitting.student import Student
 from hcc.ir.arrays import Floats
 
 _ALL_FROZEN_AT = 0.95  # of the training steps; only the biases train after that
+_CLIPPED_SHARE = 0.8  # of the range that the best grid would have had
 _SCHEDULE_EXPONENT = 0.45  # below 1, since the first weights are nearly on the grid already
 
 
@@ -37,6 +38,11 @@ class IncrementalQuantizer:
 
 def quantizer_for(student: Student, bits: int) -> IncrementalQuantizer:
     return IncrementalQuantizer(bits, tuple(_best_step(layer[:, :-1], _max_level(bits)) for layer in student.layers))
+
+
+def clipping_bounds(student: Student, bits: int) -> list[float]:
+    """For each layer. A student that has learned to do without larger weights can be rounded to a finer grid."""
+    return [_CLIPPED_SHARE * _max_level(bits) * step for step in quantizer_for(student, bits).steps]
 
 
 def equalized(student: Student) -> Student:

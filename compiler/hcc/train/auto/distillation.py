@@ -66,7 +66,11 @@ def distil(problem: Problem, teacher: Any, taxonomy: Taxonomy | None, deadline: 
         fold_bias = _accuracy(teachers, held_out[:folds]) - _accuracy(teachers, held_out)
     dropped = slice(folds, len(held_out))
     del teachers[dropped], trainings[dropped], numbers[dropped]
-    dataset = make_distillation_sets(problem, teachers, trainings, settings.noise, deadline.part(0.1))
+    sizes = Sizes(problem.features.shape[1], problem.labels, has_input_shifts=bool(np.ptp(space.scale)))
+    planner = SchedulePlanner(sizes, len(trainings[0]), trainings[0].width, len(trainings))
+    sets = make_distillation_sets(
+        problem, teachers, trainings, settings.noise, deadline.part(0.1), has_dense_rows=planner.has_dense_rows
+    )
     eval_sets = [
         EvalSet.of(problem, fold, taxonomy, rows, space, own, settings.noise)
         for fold, rows, own in zip(evaluated.folds, held_out, teachers, strict=False)
@@ -79,12 +83,11 @@ def distil(problem: Problem, teacher: Any, taxonomy: Taxonomy | None, deadline: 
         linear = problem.runner.map("Fitting linear models", logistic, [(rows, settings.C) for rows in trainings])
         scored_models.append(_scored_linear(linear, space, eval_sets))
 
-    sizes = Sizes(problem.features.shape[1], problem.labels, has_input_shifts=bool(np.ptp(space.scale)))
-    schedules = SchedulePlanner(sizes, len(trainings[0]), trainings[0].width, len(trainings)).schedules()
+    schedules = planner.schedules()
     tasks = [
         Task(
             fit_schedule,
-            (schedule, dataset[k], trainings[k].at_most(_CENTRE_ROWS), linear[k], seed),
+            (schedule, sets[k], trainings[k].at_most(_CENTRE_ROWS), linear[k], seed),
             sum(costs(schedule)),
         )
         for schedule in schedules
@@ -96,10 +99,12 @@ def distil(problem: Problem, teacher: Any, taxonomy: Taxonomy | None, deadline: 
         for position, schedule in enumerate(schedules)
         for base, *students in zip(schedule, *fitted[position * folds : (position + 1) * folds], strict=False)
     ]
-    builders = [VariantBuilder(own, space, sizes, seed, refits=k == folds) for k, own in enumerate(dataset)]
+    builders = [VariantBuilder(own, space, sizes, seed, refits=k == folds) for k, own in enumerate(sets)]
     scored_models += _build_all_variants(problem, bases, builders, eval_sets, deadline.part(0.9))
     candidates = _candidates(evaluated, scored_models, fold_bias)
-    trees = TreeFamilies(evaluated, numbers, TeacherData(space, dataset, eval_sets), taxonomy, fold_bias)
+    trees = TreeFamilies(
+        evaluated, numbers, TeacherData(space, [each.usual for each in sets], eval_sets), taxonomy, fold_bias
+    )
     return candidates + trees.candidates(max(candidate.accuracy for candidate in candidates), deadline)
 
 

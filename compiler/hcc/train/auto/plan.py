@@ -16,20 +16,26 @@ from hcc.train.auto.sizes import Sizes
 _POWERS = [1 << power for power in range(9, 20)]
 _BUDGETS = sorted([*_POWERS, *(power * 3 // 2 for power in _POWERS)])
 _MAX_UNITS = 720
+_MAX_DEEP_UNITS = 192  # in the first of two hidden layers; a wider one is not preconditioned
+_DEEP_FROM_ROWS = 5_000
+_DEEP_FROM_UNITS = 72  # below this, a second layer gains nothing
+_UNITS_BESIDE_DEEP = 180  # a single layer gains little from more
+_DEEP_EFFORT = 2.5
+_WHOLE_BLOCKS = 16, 32, 64  # units that the unrolled kernels take with no code for a tail
 _MAX_RANK = 64
 _MAX_SHARED_HYPERPLANES = 768
 _UNITS_PER_RANK = 3
 _PROJECT_FROM, _ONLY_PROJECTED_FROM = 32, 200  # features
 _QUANTIZED_BITS = 4
-_MAX_QUANTIZED_BYTES = 16 << 10
+_QUANTIZED_BUDGETS = [size for size in _BUDGETS if size <= 16 << 10]
 _FAST_KERNEL_FROM = 3 << 10  # bytes; from here a network leaves room for the fast kernel, at little loss
-_SPARE_BYTES = (70, 200)  # variants this much smaller serve targets and options that need more code
+# A little smaller, for targets and options that need more code.
+_SPARE_BUDGETS = [size - spare for size in _POWERS if size <= 4 << 10 for spare in (70, 200)]
 _TREE_BUDGETS = [size << 10 for size in (2, 4, 8, 16, 32, 64, 128)]
-_PATHS = (12, 20, 28, 40, 56)  # the most hyperplanes that one prediction may evaluate
-_THRESHOLD_BUDGETS = (16 << 10, 32 << 10)  # a larger tree of thresholds gains nothing
+_PATHS = (12, 18, 23, 28, 40, 56)  # the most hyperplanes that one prediction may evaluate
+_THRESHOLD_BUDGETS = (16 << 10, 28 << 10)  # a larger tree of thresholds gains nothing
 _THRESHOLD_PATHS = (4, 6, 7, 8)
 _SMALL_TREE_BYTES = 32 << 10  # up to here, one set of hyperplanes serves three budgets, and above it two
-_MAX_SPARE_BUDGET = 4 << 10
 _TREES_FROM_ROWS = 500
 _MAX_PATH_SHARE = 0.7  # of the hyperplanes; a longer path saves too little over scoring them all
 _HYPERPLANES_SHARE = 0.6  # of a tree's bytes
@@ -47,6 +53,7 @@ class Architecture(NamedTuple):
 
     rank: int
     units: int
+    second_units: int = 0  # of a second hidden layer
 
 
 @dataclass(frozen=True)
@@ -80,6 +87,10 @@ class BaseModel:
     quantized: tuple[QuantizedVariant, ...] = ()
 
     @property
+    def is_deep(self) -> bool:
+        return self.architecture.second_units > 0
+
+    @property
     def variant_steps(self) -> list[float]:
         """Training steps of each variant, plus a half for the pruning."""
         steps = [variant.steps for variant in self.tree_variants] + [variant.steps for variant in self.quantized]
@@ -106,9 +117,9 @@ class SchedulePlanner:
     passes: int  # how often each model is fitted: once a fold, and once for the final rows
 
     def schedules(self) -> list[PruningSchedule]:
-        """One schedule for each family, with the steps scaled to the amount of data."""
+        """One schedule for each family, with the steps scaled to the amount of data. Deep networks add to it."""
         schedules = self._schedules()
-        wanted = self.passes * sum(base.cost for schedule in schedules for base in schedule)
+        wanted = self.passes * sum(base.cost for schedule in schedules for base in schedule if not base.is_deep)
         share = min(1.0, min(_COST_PER_ROW * self.n_rows * (self.width / 16) ** 0.3, _MAX_COST) / wanted)
         return [tuple(base.shortened(share) for base in schedule) for schedule in schedules]
 
@@ -120,9 +131,27 @@ class SchedulePlanner:
             self._trees() if self.n_rows >= _TREES_FROM_ROWS else (),
             self._networks(projected=False) if features < _ONLY_PROJECTED_FROM else (),
             self._networks(projected=True) if worth_projecting else (),
+            self._deep_networks() if self.has_dense_rows else (),
             self._linear(),
         ]
         return [schedule for schedule in schedules if schedule]
+
+    @property
+    def has_dense_rows(self) -> bool:
+        """Many rows of few features, on which one hidden layer stops gaining long before it equals the teacher."""
+        return self.n_rows >= _DEEP_FROM_ROWS and self.sizes.n_features <= _PROJECT_FROM
+
+    def _deep_networks(self) -> PruningSchedule:
+        def with_units(units: int) -> Architecture:
+            return Architecture(0, units, ceil(2 * units / 3))
+
+        def fitting(budget: int, bits: int) -> Architecture:
+            units = _largest(_MAX_DEEP_UNITS, lambda count: self.sizes.deep(*with_units(count)[1:], bits) <= budget)
+            return with_units(units if units >= _DEEP_FROM_UNITS else 0)
+
+        architectures = _descending(fitting(size, 8) for size in _BUDGETS)
+        bases = [self._base("network", architecture, _DEEP_EFFORT) for architecture in architectures]
+        return self._with_quantized(bases, (fitting(size, _QUANTIZED_BITS) for size in _QUANTIZED_BUDGETS))
 
     def _networks(self, projected: bool) -> PruningSchedule:
         def fitting(budget: int, bits: int) -> Architecture:
@@ -131,14 +160,15 @@ class SchedulePlanner:
         bases = [
             self._base("network", architecture) for architecture in _descending(fitting(size, 8) for size in _BUDGETS)
         ]
-        return self._with_quantized(bases, lambda budget: fitting(budget, _QUANTIZED_BITS))
+        quantized = [fitting(size, _QUANTIZED_BITS) for size in _QUANTIZED_BUDGETS + _SPARE_BUDGETS]
+        if not projected and bases:
+            quantized += [Architecture(0, units) for units in _WHOLE_BLOCKS if units < bases[0].architecture.units]
+        return self._with_quantized(bases, quantized)
 
-    def _with_quantized(self, bases: list[BaseModel], fitting: Callable[[int], Architecture]) -> PruningSchedule:
+    def _with_quantized(self, bases: list[BaseModel], quantized: Iterable[Architecture]) -> PruningSchedule:
         if self.width < self.sizes.n_features or not bases:
             return tuple(bases)  # weights quantized after PCA would not be quantized weights of the features
-        budgets = [size for size in _BUDGETS if size <= _MAX_QUANTIZED_BYTES]
-        budgets += [size - spare for size in _POWERS if size <= _MAX_SPARE_BUDGET for spare in _SPARE_BYTES]
-        for architecture in _descending(map(fitting, budgets)):
+        for architecture in _descending(quantized):
             # The bases are in descending order, so this is the smallest that is large enough.
             parent = max((place for place, base in enumerate(bases) if base.architecture >= architecture), default=0)
             variant = QuantizedVariant(architecture, _QUANTIZED_BITS, self._base(bases[0].family, architecture).steps)
@@ -146,7 +176,7 @@ class SchedulePlanner:
         return tuple(bases)
 
     def _network_architecture(self, budget: int, bits: int, projected: bool) -> Architecture:
-        limit = int(np.clip(self.n_rows // 6, 12, _MAX_UNITS))
+        limit = int(np.clip(self.n_rows // 6, 12, _UNITS_BESIDE_DEEP if self.has_dense_rows else _MAX_UNITS))
         fast = budget >= _FAST_KERNEL_FROM
 
         def units(rank: int) -> int:
@@ -203,7 +233,7 @@ class SchedulePlanner:
             count = _largest(2 * limit, lambda count: self.sizes.flat(rank, count, _QUANTIZED_BITS) <= budget)
             return Architecture(rank, count if _FLAT_HYPERPLANES_PER_CLASS * classes <= count <= 1.5 * limit else 0)
 
-        return self._with_quantized([oversized, *bases], flat)
+        return self._with_quantized([oversized, *bases], map(flat, _QUANTIZED_BUDGETS + _SPARE_BUDGETS))
 
     def _threshold_variants(self, rank: int, steps: int) -> list[TreeVariant]:
         if rank:  # the projection would take longer than the hyperplanes that the thresholds save
@@ -213,7 +243,7 @@ class SchedulePlanner:
         return [TreeVariant(size, path, steps, has_thresholds=True) for size in sizes for path in paths]
 
     def _base(self, family: str, architecture: Architecture, effort: float = 1.0) -> BaseModel:
-        widths = (self.width, architecture.rank, architecture.units, self.sizes.n_classes if family == "network" else 0)
+        widths = (self.width, *architecture, self.sizes.n_classes if family == "network" else 0)
         cost = step_cost(tuple(width for width in widths if width))
         steps = min(20 + 0.7 * self.n_rows, _FULL_STEPS * min(1.0, _USUAL_STEP_COST / cost) ** 0.65)
         return BaseModel(family, architecture, int(effort * steps) + 1, cost)

@@ -8,25 +8,33 @@ from hcc.fitting.student import Student, softmax
 from hcc.ir.arrays import Floats
 
 
-def prune_units(student: Student, units: int, inputs: Floats) -> Student:
-    """Optimal Brain Surgeon (Hassibi and Stork, 1993) on hidden units: drop one, and refit the output layer; repeat."""
-    *front, hidden, output_layer = student.layers
+def prune_units(student: Student, units: int, inputs: Floats, position: int = -2) -> Student:
+    """Optimal Brain Surgeon (Hassibi and Stork, 1993) on hidden units: drop one, and refit the next layer; repeat.
+
+    `position` counts the layers from the end, where the output layer is -1.
+    """
+    layers = list(student.layers)
+    hidden, following = layers[position], layers[position + 1].astype(np.float64)
     if units >= len(hidden):
         return student
-    *_, responses, outputs = student.activations(inputs)
+    *seen, outputs = student.activations(inputs)
+    responses = seen[position + 1]
     uncertainty = 1.02 - softmax(outputs).max(axis=0)  # an error matters most near a boundary
     moments = ((responses * uncertainty) @ responses.T).astype(np.float64)
     inverse = np.linalg.inv(moments + 1e-5 * moments.diagonal().mean() * np.eye(len(moments)))
-    output_layer = (output_layer - output_layer.mean(axis=0)).astype(np.float64)
+    if position == -2:  # what all classes share decides nothing
+        following -= following.mean(axis=0)
     kept = np.ones(len(hidden) + 1, dtype=bool)
     for _ in range(len(hidden) - units):
         left = np.flatnonzero(kept[:-1])
-        unit = left[np.argmin(np.square(output_layer[:, left]).sum(axis=0) / inverse[left, left])]
+        unit = left[np.argmin(np.square(following[:, left]).sum(axis=0) / inverse[left, left])]
         update = inverse[unit] / inverse[unit, unit]
-        output_layer -= np.outer(output_layer[:, unit], update)
+        following -= np.outer(following[:, unit], update)
         inverse -= np.outer(inverse[:, unit], update)
         kept[unit] = False
-    return student.with_layers(*front, hidden[kept[:-1]], output_layer[:, kept])
+    layers[position] = hidden[kept[:-1]]
+    layers[position + 1] = following[:, kept]
+    return student.with_layers(*layers)
 
 
 def reduce_rank(student: Student, rank: int, inputs: Floats) -> Student:

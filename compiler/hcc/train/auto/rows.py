@@ -27,8 +27,10 @@ class LabelledRows:
         return int(self.inputs.shape[1])
 
     def at_most(self, count: int) -> "LabelledRows":
-        kept = stratified_sample(np.arange(len(self)), self.classes, max(count, self.n_classes), seed=0)
-        return LabelledRows(self.inputs[kept], self.classes[kept], self.weights[kept], self.n_classes)
+        return self.take(stratified_sample(np.arange(len(self)), self.classes, max(count, self.n_classes), seed=0))
+
+    def take(self, rows: Ints) -> "LabelledRows":
+        return LabelledRows(self.inputs[rows], self.classes[rows], self.weights[rows], self.n_classes)
 
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Ints:
         """Row numbers, drawn in proportion to the weights."""

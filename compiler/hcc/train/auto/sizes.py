@@ -45,6 +45,10 @@ class Sizes:
         hidden = Relu(_layer(units, rank or self.n_features))
         return self._flash(rank, bits, hidden, Output(_layer(self.n_classes, units)), fast=fast)
 
+    def deep(self, units: int, second_units: int, bits: int) -> int:
+        hidden = Relu(_layer(units, self.n_features)), Relu(_layer(second_units, units))
+        return self._flash(0, bits, *hidden, Output(_layer(self.n_classes, second_units)), fast=True)
+
     def flat(self, rank: int, hyperplanes: int, bits: int) -> int:
         """One argmax."""
         return self._hierarchy(rank, bits, hyperplanes, Argmax(np.arange(hyperplanes), (leaf(0),) * hyperplanes))

@@ -11,7 +11,8 @@ from hcc.fitting.descent import step_cost
 from hcc.fitting.student import softmax
 from hcc.ir.arrays import Floats, Ints
 from hcc.train.auto.blending import held_out_loss
-from hcc.train.auto.experts import Expert, discriminant, kernel_ridge, logistic, noisy_network
+from hcc.train.auto.experts import Expert, discriminant, logistic, noisy_network
+from hcc.train.auto.local_kernels import local_kernels
 from hcc.train.auto.rows import LabelledRows
 from hcc.train.auto.tuning import Hyperparameters, held_out_rows
 from hcc.train.auto.user_teacher import user_expert
@@ -20,8 +21,7 @@ from hcc.train.logarithms import inverse_pseudo_log
 from hcc.train.problem import Problem
 from hcc.train.spaces import FeatureSpace
 
-_KERNEL_ROWS = 4_000
-_KERNEL_SECONDS = 0.5  # roughly, for that many rows
+_SHARE_BEFORE_KERNELS = 0.85
 _DEEP_FROM_ROWS = 2_000
 _DEEP_NETWORKS = (((168, 152), 0.85), ((152, 168), 1.15))  # hidden units, and noise against the chosen level
 _MAX_COST = 7e6  # of one network, in the units of `step_cost`
@@ -71,11 +71,13 @@ def own_teachers(
         cost = step_cost((width, *hidden, problem.n_classes))
         steps = int(min(wanted, _MAX_COST / cost))
         tasks += [Task(_network, (rows, hidden, noise, steps, problem.seed), steps * cost) for rows in trainings]
-    if settings.gamma is not None:
-        tasks += [Task(_kernel, (rows, settings.gamma), 60.0 * min(count, _KERNEL_ROWS)) for rows in trainings]
     if settings.C is not None:
         tasks += [Task(_logistic, (rows, settings.C), 30.0 * count) for rows in trainings]
-    experts = problem.runner.until(deadline).share_time("Fitting the teacher", tasks)
+    experts = problem.runner.until(deadline.part(_SHARE_BEFORE_KERNELS)).share_time("Fitting the teacher", tasks)
+    if settings.gamma is not None:
+        pairs = zip(trainings, experts, strict=False)  # with the first network of each
+        tasks = [Task(local_kernels, (rows, network, settings.gamma, problem.seed)) for rows, network in pairs]
+        experts += problem.runner.until(deadline).share_time("Fitting the teacher's kernels", tasks)
     experts += [discriminant(rows, settings.shrinkage) for rows in trainings]
     return _blended(problem, settings.space, [experts[start :: len(trainings)] for start in range(len(trainings))])
 
@@ -112,8 +114,3 @@ def _network(
 
 def _logistic(rows: LabelledRows, C: float, _: Deadline) -> Expert:
     return logistic(rows, C)
-
-
-def _kernel(rows: LabelledRows, gamma: float, deadline: Deadline) -> Expert:
-    """A linear solve cannot stop half way, so a near deadline gets fewer rows."""
-    return kernel_ridge(rows.at_most(_KERNEL_ROWS if deadline.left > _KERNEL_SECONDS else _KERNEL_ROWS // 4), gamma)
