@@ -43,7 +43,9 @@ def random_front_end(rng, is_sound):
     signal = DetectorFormat(old.n_channels, first_frame + hop - framing.period, hop, old.sample_type, 100.0, True)
     width = blocks.n_outputs
     shared = signal, np.zeros(0, dtype=np.int64), 1, np.zeros(width), np.full(width, 1 / 1000)
-    return StreamFrontEnd(replace(framing, signal=signal), (first, blocks), RunningMeans(*shared, int(rng.integers(1, 3))))
+    return StreamFrontEnd(
+        replace(framing, signal=signal), (first, blocks), RunningMeans(*shared, int(rng.integers(1, 3)))
+    )
 
 
 def random_detector_case(seed, tuned=None, is_sound=None, rests=None):

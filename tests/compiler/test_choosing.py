@@ -15,6 +15,7 @@ from hcc.ir.candidates import Candidate
 from hcc.ir.confidence import paired_error
 from hcc.options import Options
 from hcc.pipeline.convert import to_source
+from hcc.reference.floating import run_float
 from hcc.reference.held_out import RowAnswers, summarize
 from hcc.search.search import Search
 from hcc.targets import TARGETS
@@ -135,6 +136,16 @@ def test_the_same_gap_counts_only_where_few_rows_differ(differing, units):
     candidates = replace(random_candidates(0), members=members)
     assert chosen(candidates, bits=16).plan.classifiers == units
     assert with_own_choice(candidates).best.model.n_hyperplanes == units
+
+
+@pytest.mark.parametrize(("rows", "bits"), [(20, 5), (10**7, 6)])
+def test_a_slow_width_gives_way_to_a_fast_one_that_validation_cannot_tell_from_it(rows, bits):
+    model = random_model(0, "network", 48, scaling="shared", hidden=48)
+    candidates = candidates_of(model, random_rows(model, 400))
+    own_answers = tuple(candidates.labels[index] for index in run_float(model, candidates.validation).classes)
+    candidates = replace(candidates, validation=replace(candidates.validation, labels=own_answers), scored_rows=rows)
+    budget = chosen(candidates, bits=6).plan.cost.flash
+    assert chosen(candidates, budget=budget).plan.widths[1] == bits
 
 
 def test_the_error_of_a_difference_is_that_of_repeated_samples():

@@ -49,6 +49,12 @@ class Noise:
             return np.inf
         return accuracy - self._error(rival, candidate)
 
+    def error_between(self, one: Bools, other: Bools) -> float:
+        """Of the difference between two models that are right on these of the rows that `truth` labels."""
+        if self._truth is None or not self._rows:
+            return 0.0
+        return paired_error(one, other, self._rows, row_weights(self._truth, self._balanced))
+
     def has_worse_confidence(self, one: Candidate, other: Candidate) -> bool:
         """Much worse, by the Brier score. Equal accuracy does not mean equal confidence: a tree's has few levels."""
         if not self._with_confidence or one.held_out is None or other.held_out is None:
@@ -63,8 +69,7 @@ class Noise:
             return paired_error(first, second, len(first) if one.estimated else self._rows)
         if self._truth is None:
             return 0.0
-        weights = row_weights(self._truth, self._balanced)
-        return paired_error(self._classes(one) == self._truth, self._classes(other) == self._truth, self._rows, weights)
+        return self.error_between(self._classes(one) == self._truth, self._classes(other) == self._truth)
 
 
 def _held_out_right(candidate: Candidate) -> Bools | None:

@@ -34,6 +34,7 @@ class Ranking:
         self.scope = scope  # words for which candidates these are
         self.members = sorted(members, key=lambda member: member.model.n_weights)
         self._planner = planner
+        self._evaluator = evaluator
         self._noise = noise
         self._options = options
         self._bounds = AccuracyBounds(planner, evaluator, options)
@@ -89,6 +90,24 @@ class Ranking:
             if rival is not plan.candidate and self._displaces(rival, plan, accuracy):
                 self._rivals.insert(0, self._rivals.pop(position))
                 return True
+        return self._is_displaced_by_fewer_bits(plan, accuracy)
+
+    def _is_displaced_by_fewer_bits(self, plan: Plan, accuracy: float) -> bool:
+        """Odd widths have slow kernels. A build with 8 bits in every stage stays, since it is the candidate itself."""
+        candidate = plan.candidate
+        own = self._evaluator.known(candidate, plan.widths)
+        if own is None or min(filter(None, plan.widths), default=8) >= 8:
+            return False
+        for widths in self.choices(candidate):
+            if weight_bytes(candidate, widths) >= weight_bytes(candidate, plan.widths):
+                continue
+            # A fast kernel takes more RAM, but where that binds, the small one gives the same answers.
+            costs = [other.cost for other in self._planner.plans(candidate, widths)]
+            halves = any(cost.flash <= plan.cost.flash and 2 * cost.time <= plan.cost.time for cost in costs)
+            if halves and any(is_displaced_by(plan.cost, cost, rival_is_better=True) for cost in costs):
+                error = self._noise.error_between(own.right, self._evaluator.scores(candidate, widths).right)
+                if self._bounds.reaches(candidate, widths, accuracy - error):
+                    return True
         return False
 
     def _displaces(self, rival: Candidate, plan: Plan, accuracy: float) -> bool:

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from hcc.ir.arrays import Ints
+from hcc.ir.arrays import Bools, Ints
 from hcc.ir.candidates import Candidate, Candidates
 from hcc.ir.compiled import FrontierPoint
 from hcc.ir.metrics import lost_classes
@@ -21,13 +21,14 @@ _MOST_CELLS = 3_000_000
 _OPTIMISM = 0.8  # of a loss that similar plans have shown, the share that an untried plan is expected to have
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TrialScores:
     accuracy: float  # the candidate's, less what quantization loses
     is_estimated: bool  # not simply a count of right answers on held-out rows
     agreement: float
     loses_a_class: bool  # on most rows of some class of the float model's, the integer model differs
     mean_evaluations: float
+    right: Bools  # by row; without labels, whether it agrees with the float model
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +117,7 @@ class Evaluator:
             agreement=agreement,
             loses_a_class=bool(lost_classes(self._labels, exact, outcome.classes)),
             mean_evaluations=float(outcome.evaluations.mean()),
+            right=outcome.classes == (exact if self.truth is None else self.truth),
         )
 
 
