@@ -164,7 +164,7 @@ def random_case(seed, tuned=None, form=None, rising=False, most_weights=20_000, 
             by_width = {each.bits: each for each in (kernels[0], kernel())}
             kernels = [pick(list(by_width.values())) for _ in model.stages]
         if tuned in SPARSE and kinds == ("network",) and kernels[0].bits == 8 and rng.random() < 0.3:
-            kernels[len(model.stages) - 2] = SPARSE[tuned]
+            kernels[-1 - len(hidden) : -1] = [SPARSE[tuned]] * len(hidden)  # each layer that follows a ReLU
         extras = [extra for extra in TABLE_EXTRAS if chosen == "any" and rng.random() < 0.3]
         extras += ["unknown"] * (seed in UNKNOWN_SEEDS)
         uneven = pick([False, True])
