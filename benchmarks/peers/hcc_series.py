@@ -10,7 +10,7 @@ _FUNCTIONS = "predict", "quantize", "predict_q", "label"
 _BY_BUDGET = {f"{size} KB": {"budget": size << 10} for size in (1, 2, 4, 8, 16, 32, 64)}
 _BY_INSTRUCTIONS = {
     f"at most {most:,} instructions": {"budget": "32KB", "max_instructions": most}
-    for most in (500, 1_200, 1_500, 2_000, 3_000, 10_000)
+    for most in (500, 800, 1_200, 1_500, 2_000, 3_000, 10_000)
 }
 _BHCD = {"2 KB": {"budget": "2KB"}, "4 KB": {"budget": "4KB"}, "λ = 0, 8 bits": {"lam": 0, "bits": 8}}
 
