@@ -42,7 +42,7 @@ BUDGETS = {  # in KB
     "malayalam": (64,),
 }
 LETTER_TIME_LIMITS = {  # budget in KB, and most instructions
-    "cortex-m0plus": ((32, 450), (64, 1_500), (32, 3_000), (32, 400_000)),
+    "cortex-m0plus": ((32, 450), (64, 1_500), (32, 400_000)),
     "cortex-m4": ((1, 3_242), (2, 8_256), (4, 12_000), (8, 1_500), (32, 1_300), (32, 2_000), (32, 3_000)),
 }
 
