@@ -62,7 +62,7 @@ def random_detector_case(seed, tuned=None, is_sound=None, rests=None):
     model = Model((*front_end.stages, EventScores(last, int(rng.integers(1, 20)))))
     model.check()
 
-    rest = Rest(front_end.framing.period, int(rng.integers(1000)), int(rng.integers(3, 12)))
+    rest = Rest(int(rng.choice([1, 4, 8])), int(rng.integers(1000)), int(rng.integers(3, 12)))
     if not (seed % 5 != 0 if rests is None else rests):
         rest = None
     detector = Detector(rest, PeakPicker(*rng.integers([1, 0, 0], 4).tolist()), (), (), np.zeros(0))

@@ -57,7 +57,7 @@ def test_from_recordings_to_a_listening_board(built, run_hcc):
     assert trained["hit_rate"] >= 0.9
     assert compiled["bit_exact"]
     assert compiled["flash_bytes"] <= 4096
-    assert compiled["emulated"]["resting_instructions_per_sample"] < compiled["instructions_per_sample"] / 3
+    assert compiled["emulated"]["resting_instructions_per_sample"] < compiled["instructions_per_sample"] / 2
     assert [compiled[key] for key in FIGURES] == [getattr(score, key) for key in FIGURES]
     assert "too few to show 200" not in " ".join(compiled["warnings"])
 

@@ -76,11 +76,12 @@ def test_a_weak_peak_hides_no_event():
 
 
 def test_it_rests_in_steady_noise_of_any_level_and_wakes_for_a_burst():
-    rest, rng = Rest(block=128, least=10, hangover=20), np.random.default_rng(0)
+    rest, rng = Rest(lag=4, least=10, hangover=20), np.random.default_rng(0)
+    ends = np.arange(128, 60_000, 128)
     for size in 3, 3000:
         levels = rng.normal(0, size, (60_000, 1))
-        levels[40_000:41_000] *= 3
-        awake = rest.awake(np.rint(levels).astype(np.int32))
-        assert not awake[4_000:40_000].any()
-        assert awake[40_256:43_000].all()
-        assert not awake[45_000:].any()
+        levels[40_000:41_000, 0] += 4 * size * np.sin(np.arange(1000) * 0.25)  # a voice's pitch, at 8 kHz
+        awake = ends[rest.awake(np.rint(levels).astype(np.int32), ends)]
+        later = awake[awake > 4_000]
+        assert 40_000 < later[0] <= 40_200
+        assert 43_000 < later[-1] < 44_000

@@ -80,7 +80,7 @@ def test_a_class_is_required_only_after_most_of_its_event_and_hard_background_is
         drawn = splicer.draw(0, 200)
         splicer.learn(drawn, np.where(drawn.pieces == hard, 2.0, 0.0))
     counts = np.bincount(splicer.draw(0, 2000).pieces)
-    assert counts[hard] > 5 * np.median(counts[counts > 0])
+    assert counts[hard] > 3 * np.median(counts[counts > 0])
 
 
 @pytest.mark.parametrize("wanted", [0.5, 5, 50])

@@ -13,6 +13,7 @@ from hcc.check.listen import FUNCTIONS, ListenCheck
 from hcc.check.streams import StreamCheck, longest_call, peak_of
 from hcc.data.recordings.takes import part_of
 from hcc.decisions.detection import Detection
+from hcc.decisions.hearing import Hearing
 from hcc.device.emulate_stream import run_streams
 from hcc.device.image import Image
 from hcc.ir.arrays import Bools, Ints
@@ -56,8 +57,9 @@ class DetectorCheck(StreamCheck):
         check = ListenCheck(replace(record, sample=replace(record.sample, streams=(busy,))))
         run = check.emulate(source, target, image, (hops, busy.samples.size))
         [costs] = run.instructions
-        rest = _rest_of(record)
-        awake = costs if rest is None else costs[rest.awake(framing_of(record.quantized).levels(busy.samples))]
+        hearing = Hearing(framing_of(record.quantized), _rest_of(record), busy.samples)
+        is_awake = np.repeat(hearing.awake, np.diff(hearing.frame_ends, prepend=0))
+        awake = costs[: len(is_awake)][is_awake]
         n_hops = max(int(np.count_nonzero(run.digests[0])), 1)
         return Emulation(
             target=target.name,
@@ -99,9 +101,10 @@ class DetectorCheck(StreamCheck):
         rest = _rest_of(record)
         if rest is None:
             return None
-        measured = max(_RESTING_SAMPLES // rest.block, 1) * rest.block
+        period = framing_of(record.quantized).period
+        measured = max(_RESTING_SAMPLES // period, 1) * period
         held = self._signal.typed(record.sample.streams[0].samples[:1])
-        fed = np.repeat(held, (rest.hangover + 2) * rest.block + measured, axis=0)
+        fed = np.repeat(held, self._signal.window + (rest.hangover + 2) * period + measured, axis=0)
         run = run_streams(source, record.name, target, image, FUNCTIONS, [fed], digests=False)
         return float(run.instructions[0][-measured:].mean())
 

@@ -92,18 +92,18 @@ class Detection(Listener, Decision):
         work = [Call("pick_peak")]
         if own.rest:
             fields[:0] = (
-                counter("activity", "of this block"),
+                counter("activity", "of this frame"),
                 counter("floor", "the activity of the noise"),
-                counter("awake", "blocks until the network rests"),
-                counter("filled", "samples of this block"),
-                Field("int32_t", "previous", 4, (channels,), "levels"),
+                counter("awake", "frames until the network rests"),
+                counter("oldest", "counts samples, and may wrap"),
+                Field("int32_t", "earlier", 4, (own.rest.lag, channels), "levels, in a ring"),
             )
             constants += (
-                Constant("REST_BLOCK", "{}u", "samples over which activity is summed", own.rest.block),
+                Constant("REST_LAG", "{}u", "samples over which a change is taken", own.rest.lag),
                 Constant("REST_LEAST", "UINT32_C({})", "less activity never wakes the network", own.rest.least),
-                Constant("REST_HANGOVER", "UINT32_C({})", "blocks for which it stays awake", own.rest.hangover),
+                Constant("REST_HANGOVER", "UINT32_C({})", "frames for which it stays awake", own.rest.hangover),
             )
-            work += Call("is_awake", 1, channels), *framing.level_scale.work(framing.signal, channels)
+            work += Call("add_activity", 1, channels), *framing.level_scale.work(framing.signal, channels)
         stream = Field("hcc_stream_t", "stream", 4)
         declarations = (
             "",

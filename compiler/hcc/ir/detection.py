@@ -65,41 +65,40 @@ def detector_format(form: InputFormat) -> DetectorFormat:
 
 @dataclass(frozen=True)
 class Rest:
-    """An activity detector with a hangover. While the signal is quiet or steady, no sample reaches the network.
+    """An activity detector with a hangover. While the signal is quiet or steady, frames are dropped uncomputed.
 
-    A block's activity is the sum of its levels' absolute changes. It wakes the network if it is above `least`, and
+    A frame's activity is the sum of its new levels' absolute changes. It wakes the network if it is above `least`, and
     half as much again as the noise floor.
     """
 
-    block: int  # samples
+    lag: int  # samples over which a change is taken: a power of two, so that the C's count of them may wrap
     least: int
-    hangover: int  # blocks
+    hangover: int  # frames
 
-    def awake(self, levels: Ints) -> Bools:
-        """Whether each sample reaches the network. A block decides for those after it."""
-        blocks = []
+    def activity(self, levels: Ints, ends: Ints) -> Ints:
+        """`ends` are the samples that had arrived at each frame. Before a reset, all levels count as zero."""
+        earlier = np.pad(levels, ((self.lag, 0), (0, 0)))[: len(levels)]
+        changes = np.minimum(np.abs(levels - earlier), LARGEST_CHANGE).sum(axis=1, dtype=np.int64)
+        return np.diff(np.cumsum(changes)[ends - 1], prepend=0)
+
+    def awake(self, levels: Ints, ends: Ints) -> Bools:
+        """Whether each frame reaches the network."""
+        frames = []
         floor = 0
         left = self.hangover
-        for activity in block_activity(levels, self.block).tolist():
-            blocks.append(left > 0)
+        for activity in self.activity(levels, ends).tolist():
             if activity > self.least and activity > floor + floor // 2:
                 left = self.hangover
             elif left:
                 left -= 1
+            frames.append(left > 0)
             if floor == 0:
                 floor = activity
             elif activity < floor:
                 floor -= (floor - activity >> _FALL_SHIFT) + 1
             else:
                 floor += (floor >> _RISE_SHIFT) + 1
-        return np.repeat([*blocks, left > 0], self.block)[: len(levels)]
-
-
-def block_activity(levels: Ints, block: int) -> Ints:
-    """Of each whole block. Before a reset, all levels count as zero."""
-    whole = levels[: len(levels) - len(levels) % block]
-    changes = np.minimum(np.abs(np.diff(whole, axis=0, prepend=np.zeros_like(levels[:1]))), LARGEST_CHANGE)
-    return np.asarray(changes.reshape(-1, block * levels.shape[1]).sum(axis=1))
+        return np.array(frames, dtype=bool)
 
 
 @dataclass(frozen=True, eq=False)

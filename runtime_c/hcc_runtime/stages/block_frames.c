@@ -36,6 +36,16 @@ static HCC_INLINE int hcc_buffer_sample(hcc_stream_t *stream, const hcc_sample_t
     return ++stream->summed == HCC_BLOCK_LENGTH;
 }
 
+/* Makes room for the next frame. */
+static void hcc_drop_frame(hcc_stream_t *stream)
+{
+    for (unsigned channel = 0; channel < HCC_N_CHANNELS; channel++) { /* volatile, or the compiler calls memset */
+        ((volatile int32_t *)stream->sums)[channel] = 0;
+        ((volatile uint32_t *)stream->motion)[channel] = 0;
+    }
+    stream->summed = 0;
+}
+
 static HCC_INLINE void hcc_block_frame(hcc_stream_t *stream, int16_t *frame)
 {
     for (unsigned channel = 0; channel < HCC_N_CHANNELS; channel++) {
@@ -44,7 +54,5 @@ static HCC_INLINE void hcc_block_frame(hcc_stream_t *stream, int16_t *frame)
         frame[channel] = (int16_t)hcc_clamp(sum, -HCC_ACTIVATION_LIMIT, HCC_ACTIVATION_LIMIT);
         frame[HCC_N_CHANNELS + channel] = (int16_t)(motion / (HCC_LOG_ONE / HCC_MOTION_OCTAVE));
     }
-    hcc_clear(stream->sums, sizeof stream->sums);
-    hcc_clear(stream->motion, sizeof stream->motion);
-    stream->summed = 0;
+    hcc_drop_frame(stream);
 }

@@ -79,20 +79,29 @@ static HCC_NOINLINE uint32_t hcc_sum_bands(int32_t *spectrum)
     return total;
 }
 
-static HCC_NOINLINE void hcc_log_mel(hcc_stream_t *stream, int16_t *frame)
+/* Makes room for the next frame. */
+static HCC_INLINE void hcc_drop_frame(hcc_stream_t *stream)
 {
 #if HCC_HAS_OVERLAP
-    int32_t buffer[HCC_FRAME];
-    uint32_t peak = hcc_taper(stream->recent, buffer);
     for (unsigned i = 0; i < HCC_FRAME - HCC_FRAME_STEP; i++) { /* volatile, or the compiler calls memmove */
         ((volatile hcc_level_t *)stream->recent)[i] = stream->recent[HCC_FRAME_STEP + i];
     }
     stream->position = HCC_FRAME - HCC_FRAME_STEP;
 #else
-    int32_t *const buffer = stream->buffer;
-    uint32_t peak = stream->peak | 1;
     stream->peak = 0;
 #endif
+}
+
+static HCC_NOINLINE void hcc_log_mel(hcc_stream_t *stream, int16_t *frame)
+{
+#if HCC_HAS_OVERLAP
+    int32_t buffer[HCC_FRAME];
+    uint32_t peak = hcc_taper(stream->recent, buffer);
+#else
+    int32_t *const buffer = stream->buffer;
+    uint32_t peak = stream->peak | 1;
+#endif
+    hcc_drop_frame(stream);
     int32_t bits = 30, gain = 1;
     for (; peak >> 29 == 0; peak *= 2) {
         bits--;

@@ -270,6 +270,9 @@ class QuantizedStreamFrontEnd(QuantizedFrontEnd):
             return Rows(np.zeros(shape, dtype=np.float32), recordings=recordings)
         return StreamFrontEnd(framing, (), self.last.pooling).rows_of_clips(clips)
 
+    def pooled(self, frames: Frames) -> Ints:
+        return _pooled(self.steps, self.last.pooling, frames)
+
     def used_features(self, used_outputs: Bools) -> Bools:
         """By channel, since those are what the caller gives."""
         framing = self.first.framing

@@ -13,16 +13,16 @@ from hcc.train.detection.design import Design
 from hcc.train.detection.stretches import NO_FRAME, Splicer, Stretches
 from hcc.train.detection.targets import Labeller
 from hcc.train.signals.augmentation import Augmentation
-from hcc.train.signals.convolutions.variation import Spectra, mask, varied_levels
+from hcc.train.signals.convolutions.variation import Spectra, steady_noise, varied_levels
 from hcc.train.signals.convolutions.weights import delay_matrices
 
 MEAN_SHIFT = 1
 
 _SOUND = Augmentation(gain=0.7, pace=0.1, tilt=0.25)
 _SOUND_UNDER = Augmentation(pace=0.3, tilt=0.5)
-_UNDER_DB = 6, 44  # how far the added background lies below the loudest moment
-_NOISE_OCTAVES = 2, 12
-_MASKED_FRAMES = 0.05
+_UNDER_DB = 10, 44  # how far the added background lies below the loudest moment
+_NOISE_DB = 7, 42  # the same for steady noise that hcc makes
+_NOISE_TILTS = 0, 3.5  # from about brown to white, as the bands see them after pre-emphasis
 _SENSOR_GAIN = 0.12
 _SENSOR_ROTATION = 8  # degrees
 _SENSOR_OFFSET = 0.2  # of the spread, for each channel of a stretch
@@ -87,18 +87,24 @@ class Batcher:
         front = Spectra.of(self._values(sources)).varied(_SOUND, self.rng)
         under = Spectra.of(self._values(self.splicer.plain_background(count))).varied(_SOUND_UNDER, self.rng)
         front_squares = (front.magnitudes * (sources != NO_FRAME)) ** 2
-        under_squares = under.magnitudes**2
-        front_power, under_power = (np.tensordot(self._unemphasis, own, 1) for own in (front_squares, under_squares))
-        # Speech is as disturbing as its peaks, and a tick is not.
-        under_level = np.sqrt(under_power.mean(axis=0)) * np.sqrt(under_power.max(axis=0))
-        wanted = (front_power.max(axis=0) + 1) * 10 ** (-self.rng.uniform(*_UNDER_DB, count) / 10)
-        gains = (wanted / under_level).astype(np.float32)
-        shares = front_power / (front_power + gains * under_power)
+        front_power = self._power(front_squares)
+        loudest = front_power.max(axis=0) + 1
+        under_squares = self._below(under.magnitudes**2, loudest, _UNDER_DB)
+        noise_squares = self._below(steady_noise(under_squares.shape, _NOISE_TILTS, self.rng) ** 2, loudest, _NOISE_DB)
+        shares = front_power / (front_power + self._power(under_squares + noise_squares))
         loudness_of_sum = under.loudness_of_sum + shares * (front.loudness_of_sum - under.loudness_of_sum)
-        mixed = Spectra(np.sqrt(front_squares + gains * under_squares), loudness_of_sum)
-        frames = mixed.with_noise(self.rng, _NOISE_OCTAVES).frames(framing.band_range)
-        mask(frames, self.design.means, _MASKED_FRAMES, self.rng)
-        return frames
+        mixed = Spectra(np.sqrt(front_squares + under_squares + noise_squares), loudness_of_sum)
+        return mixed.frames(framing.band_range)
+
+    def _below(self, squares: Floats, loudest: Floats, decibels: tuple[float, float]) -> Floats:
+        """Scaled to lie so far below. Speech is as disturbing as its peaks, and a tick is not."""
+        power = self._power(squares)
+        level = np.sqrt(power.mean(axis=0)) * np.sqrt(power.max(axis=0))
+        wanted = loudest * 10 ** (-self.rng.uniform(*decibels, len(loudest)) / 10)
+        return np.asarray(squares * (wanted / level).astype(np.float32))
+
+    def _power(self, squares: Floats) -> Floats:
+        return np.tensordot(self._unemphasis, squares, 1)
 
     @cached_property
     def _unemphasis(self) -> Floats:

@@ -10,10 +10,10 @@ import numpy as np
 from hcc.data.recordings.detector_rows import excerpt_of
 from hcc.data.recordings.laying import is_laid, laid_streams
 from hcc.decisions.false_alarms import DEFAULT_FALSE_ALARMS, HeldOutCurve
-from hcc.decisions.hearing import hear_all
+from hcc.decisions.hearing import frame_ends, hear_all
 from hcc.ir.arrays import Floats
 from hcc.ir.candidates import Candidate
-from hcc.ir.detection import DETECTOR, Detector, Heard, Rest, block_activity
+from hcc.ir.detection import DETECTOR, Detector, Heard, Rest
 from hcc.ir.layer import Grid, Layer
 from hcc.ir.listening import Stream
 from hcc.ir.model import Model, QuantizedModel
@@ -46,10 +46,12 @@ _HOLDS = 1, 6  # the shortest and the longest
 _QUICKEST_REPEATS = 0.05  # the quantile of the times between two events of a class
 _CLIP_REPEATS = 1.6  # in median events, where clips show no such times
 _LONGEST_PATIENCE = 0.5  # seconds
-_LARGEST_BLOCK = 1 << 14  # values
+_LARGEST_FRAME = 1 << 15  # values, whose activity fits the C's sums
+_SOUND_LAG = 0.0005  # seconds. A change over less would miss voices, and one over more would follow rumble
+_FAINTEST_SOUND = 2  # levels, of the mean change
 _WEAKEST = 0.02  # the quantile of the events that must still wake the network with room to spare
 _ROOM_TO_SPARE = 4
-_LOST_TO_REST = 0.01  # of the hit rate
+_LOST_TO_REST = 0.02  # of the events
 
 
 class FittedDetector(NamedTuple):
@@ -91,7 +93,7 @@ def fit_detector(
     heard = _heard(design, detector.rest, quantized, streams)
     runner.progress("Listening to held-out streams", 1, 2)
     [unrested] = _heard(design, None, quantized[-1:], streams)
-    if _hit_rate(design, detector, heard[-1]) < _hit_rate(design, detector, unrested) - _LOST_TO_REST:
+    if _hits_lost(design, detector, heard[-1], unrested) > max(_LOST_TO_REST * len(held_out.events), 1):
         notes.append("The detector never rests: some events are too faint or too gradual to wake it.")
         detector = replace(detector, rest=None)
         heard = [*_heard(design, None, quantized[:-1], streams), unrested]
@@ -130,17 +132,27 @@ def _picker(design: Design) -> PeakPicker:
     return PeakPicker(patience, pause=min(hold, _PATIENCE), hold=hold)
 
 
-def _rest(design: Design, streams: Sequence[Stream], size: Size) -> Rest:
-    """It stays awake for as long as the network remembers, and until a peak has had its answer."""
+def _rest(design: Design, streams: Sequence[Stream], size: Size) -> Rest | None:
+    """It stays awake for as long as the network remembers, and until a peak has had its answer.
+
+    Sound may come at any level, so only its noise floor counts. A sensor's few samples give no steady floor.
+    """
     framing = design.framing
-    block = min(framing.period, _LARGEST_BLOCK // framing.signal.n_channels)
-    peaks = []
-    for stream in streams:
-        if stream.events:
-            activity = block_activity(framing.levels(stream.samples), block)
-            peaks += [activity[event.start // block : event.end // block + 1].max(initial=0) for event in stream.events]
+    signal = design.signal
+    values = framing.period * signal.n_channels
+    if 2 * values > _LARGEST_FRAME:
+        return None
     hops = size.n_blocks * (BLOCK_TAPS - 1) + design.taps // design.stride + _PATIENCE
-    return Rest(block, int(np.quantile(peaks, _WEAKEST)) // _ROOM_TO_SPARE, math.ceil(hops * design.hop / block))
+    rest = Rest(lag=1, least=_FAINTEST_SOUND * values, hangover=hops * design.stride)
+    if signal.is_sound:
+        return replace(rest, lag=2 ** max(round(math.log2(_SOUND_LAG * signal.hertz)), 0))
+    peaks = []
+    for stream in filter(lambda each: each.events, streams):
+        ends = frame_ends(framing, len(stream.samples))
+        activity = rest.activity(framing.levels(stream.samples), ends)
+        bounds = np.searchsorted(ends, [(event.start, event.end) for event in stream.events])
+        peaks += [activity[first : last + 1].max(initial=0) for first, last in bounds]
+    return replace(rest, least=int(np.quantile(peaks, _WEAKEST)) // _ROOM_TO_SPARE)
 
 
 def _stream_weights(streams: Sequence[Stream]) -> Floats:
@@ -159,6 +171,8 @@ def _heard(
     return list(zip(*hear_all(design.framing, rest, models, samples), strict=True))
 
 
-def _hit_rate(design: Design, detector: Detector, heard: Sequence[Heard]) -> float:
-    curve = HeldOutCurve(detector, heard, design.signal.hertz)
-    return curve.score_at(curve.threshold_for(DEFAULT_FALSE_ALARMS) or TOP_SCORE).hit_rate or 0.0
+def _hits_lost(design: Design, detector: Detector, rested: Sequence[Heard], unrested: Sequence[Heard]) -> int:
+    """At the default threshold."""
+    before, after = (HeldOutCurve(detector, heard, design.signal.hertz) for heard in (unrested, rested))
+    threshold = before.threshold_for(DEFAULT_FALSE_ALARMS) or 1
+    return int(before.score_at(threshold).was_hit.sum() - after.score_at(threshold).was_hit.sum())

@@ -21,12 +21,12 @@ _MOST_HOPS = 96
 _LONGER = 0.8  # the quantile of the events' lengths that a stretch has room for
 _PACE = 0.1  # a deviation of its logarithm
 _BACKGROUND_PACE = 0.2
-_WITH_NEIGHBOUR = 0.3
+_WITH_NEIGHBOUR = 0.15
 _REPEATED = 0.25  # the share of neighbours that are the same piece again
 _LARGEST_GAP = 1.2  # to a neighbour, in median events
-_CUT_OUT = 0.3  # the share of pieces of long background that are as short as an event, and stand alone like one
-_REVERSED = 0.25  # the share of the background that plays backwards
-_EVEN_CHANCE = 0.15  # added to the loss of a piece of background, to give its chance of being drawn
+_CUT_OUT = 0.15  # the share of pieces of long background that are as short as an event, and stand alone like one
+_REVERSED = 0.15  # the share of the background that plays backwards
+_EVEN_CHANCE = 0.4  # added to the loss of a piece of background, to give its chance of being drawn
 _LARGEST_LOSS = 2  # that counts for that. Some background does hold events
 _MEMORY = 0.5  # of a piece's loss, when it is drawn again
 

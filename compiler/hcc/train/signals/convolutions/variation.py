@@ -3,6 +3,7 @@
 Frames are channels × time × examples.
 """
 
+import math
 from functools import cache
 from typing import NamedTuple, Self
 
@@ -17,6 +18,7 @@ from hcc.train.signals.augmentation import Augmentation
 _BANDS_A_PACE = 0.25  # of all bands: how far a change of pace by a factor of e moves a spectrum
 _OCTAVES_A_TILT = 2
 _NOISE_OCTAVES = 1.5, 9  # below the loudest frame
+_NOISE_TILTS = 0, 2  # pre-emphasis tilts noise upwards
 _NOISE_COLOUR = 0.8  # octaves
 _NOISE_FLICKER = 0.25  # octaves, of a band from frame to frame
 _FLICKER_VALUES = 1 << 20
@@ -47,16 +49,11 @@ def varied(frames: Ints, framing: Framing, means: Floats, kind: Augmentation, rn
     if kind.noise:
         spectra = spectra.with_noise(rng)
     values = spectra.frames(framing.band_range)
-    if is_speech(framing, kind):
-        mask(values, means, _MASKED_FRAMES, rng)
+    if is_speech(framing, kind):  # SpecAugment (Park and others, 2019)
+        n_channels, length, count = values.shape
+        hidden = _runs(n_channels, count, _MASKED_BANDS, rng)[:, None] | _runs(length, count, _MASKED_FRAMES, rng)
+        np.copyto(values, means[:, None, None], where=hidden)
     return values
-
-
-def mask(frames: Floats, means: Floats, longest_share: float, rng: np.random.Generator) -> None:
-    """Hide a run of bands and a run of frames, in place (SpecAugment: Park and others, 2019)."""
-    n_channels, length, count = frames.shape
-    hidden = _runs(n_channels, count, _MASKED_BANDS, rng)[:, None] | _runs(length, count, longest_share, rng)
-    np.copyto(frames, means[:, None, None], where=hidden)
 
 
 def varied_levels(levels: Floats, exponents: Ints, kind: Augmentation, rng: np.random.Generator) -> Floats:
@@ -95,22 +92,28 @@ class Spectra(NamedTuple):
         mixing = (mixing * gains.T[:, :, None]).astype(np.float32)
         return self._replace(magnitudes=(mixing @ self.magnitudes.transpose(2, 0, 1).copy()).transpose(1, 2, 0).copy())
 
-    def with_noise(self, rng: np.random.Generator, octaves_below: tuple[float, float] = _NOISE_OCTAVES) -> Self:
-        """Steady, of a random colour, and so far below the loudest frame."""
+    def with_noise(self, rng: np.random.Generator) -> Self:
+        """Far below the loudest frame."""
         magnitudes = self.magnitudes
-        n_bands, _, count = magnitudes.shape
-        slope = _slope(n_bands)
-        # Pre-emphasis tilts noise upwards.
-        octaves = _colours(slope, count, rng) * _NOISE_COLOUR + slope * rng.uniform(0, 2, count)
-        sizes = _exp2(octaves - rng.uniform(*octaves_below, count)) * magnitudes.mean(axis=0).max(axis=0)
-        flicker = _flicker()[rng.integers(_FLICKER_VALUES - magnitudes.size) :][: magnitudes.size]
-        noise = flicker.reshape(magnitudes.shape) * sizes[:, None]
+        sizes = _exp2(-rng.uniform(*_NOISE_OCTAVES, magnitudes.shape[-1])) * magnitudes.mean(axis=0).max(axis=0)
+        noise = steady_noise(magnitudes.shape, _NOISE_TILTS, rng) * sizes
         return self._replace(magnitudes=np.sqrt(magnitudes**2 + noise**2))
 
     def frames(self, band_range: int) -> Floats:
         loudness = _log2(self.magnitudes.sum(axis=0) * self.loudness_of_sum) * OCTAVE
         below = np.clip(loudness - _log2(self.magnitudes) * OCTAVE, 0, band_range)
         return np.concatenate([below, np.clip(loudness, 0, np.iinfo(np.uint8).max)[None]])
+
+
+def steady_noise(shape: tuple[int, ...], tilts: tuple[float, float], rng: np.random.Generator) -> Floats:
+    """Magnitudes near 1, of a random colour. A tilt is the octaves by which the top band lies above the middle."""
+    n_bands, _, count = shape
+    slope = _slope(n_bands)
+    octaves = _colours(slope, count, rng) * _NOISE_COLOUR + slope * rng.uniform(*tilts, count)
+    size = math.prod(shape)
+    return np.asarray(
+        _flicker()[rng.integers(_FLICKER_VALUES - size) :][:size].reshape(shape) * _exp2(octaves)[:, None]
+    )
 
 
 def _slope(n_bands: int) -> Floats:
