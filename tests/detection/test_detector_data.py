@@ -51,7 +51,7 @@ def test_no_person_and_no_sample_is_on_both_sides():
 def test_laid_clips_keep_their_places_and_names():
     corpus = sound_corpus(np.random.default_rng(0))
     noise, events, others = laid_streams(corpus.takes, SOUND, seed=0)
-    assert (len(noise.samples), len(events.events), len(others.events), len(others.pieces)) == (160_000, 20, 0, 10)
+    assert (len(noise.samples), len(events.events), len(others.events), len(others.pieces)) == (160_000, 20, 0, 20)
     for event in events.events:
         name, sample = events.place(event.start + 2400)
         assert (name.removesuffix(".wav").isdigit(), sample) == (True, 2400)

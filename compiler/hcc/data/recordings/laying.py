@@ -15,20 +15,23 @@ _PAUSES = 0.5, 1.25  # seconds, before a clip and again after it
 _UNDER_DB = 10, 30  # how far the background lies below a clip's loudest moment, unless it is quieter than that
 _MOMENT = 0.1  # seconds
 _MOMENTS_FOR_STEADINESS = 3_000
+_NEARLY_SPEECH = 0.4  # of `_unsteadiness`. Read speech has over 0.5
 _CLIPS_A_STREAM = 50
 
 
 def laid_streams(takes: Sequence[Take], signal: DetectorFormat, seed: int) -> list[Stream]:
     """Long recordings stay as they are. Clips of events, and those of background, get streams of their own.
 
-    Sound is added to the steadier half of the long background. Other clips take the place of a part of it.
+    Sound is added to long background that is steadier than speech. Other clips take the place of a part of it.
     """
     rng = np.random.default_rng(seed)
     streams = [take.stream for take in takes if not take.is_clip(signal.longest_clip)]
     beds = [stream.samples for stream in streams if not stream.events]
     clips = [take for take in takes if take.is_clip(signal.longest_clip)]
     if signal.is_sound:
-        beds = sorted(beds, key=lambda bed: _unsteadiness(bed, signal))[: (len(beds) + 1) // 2]
+        changes = [_unsteadiness(bed, signal) for bed in beds]
+        most = max(min(changes, default=0), _NEARLY_SPEECH)
+        beds = [bed for bed, change in zip(beds, changes, strict=True) if change <= most]
     for are_events in (True, False):
         own = [clips[index] for index in rng.permutation(len(clips)) if clips[index].is_event == are_events]
         for first in range(0, len(own), _CLIPS_A_STREAM):
@@ -46,7 +49,7 @@ def described(streams: Sequence[Stream]) -> str:
     parts = []
     if unbroken := sum(not is_laid(stream) for stream in streams):
         parts.append(counted(unbroken, "unbroken recording"))
-    if clips := sum(len(stream.pieces) for stream in streams if is_laid(stream)):
+    if clips := sum(piece.first_sample < 0 for stream in streams for piece in stream.pieces):
         parts.append(f"{counted(clips, 'clip')} that hcc laid {2 * _PAUSES[0]:g} to {2 * _PAUSES[1]:g} s apart")
     return " and ".join(parts)
 
@@ -69,12 +72,12 @@ def _laid(clips: Sequence[Take], beds: Sequence[Samples], signal: DetectorFormat
         else:
             part = np.pad(samples, ((before, after), (0, 0)), mode="edge")
         name, first_sample = clip.stream.place(0)
-        pieces.append(Piece(position, name, first_sample - before))
+        pieces += Piece(position, f"the pause before {name}", -before), Piece(position + before, name, first_sample)
         if clip.is_event:
             events.append(Event(position + inside.start, position + inside.stop, clip.stream.events[0].label))
         parts.append(signal.digitized(part))
         position += len(part)
-    return Stream(pieces[0].name, np.concatenate(parts), tuple(events), tuple(pieces))
+    return Stream(pieces[1].name, np.concatenate(parts), tuple(events), tuple(pieces))
 
 
 def _stretch_of(beds: Sequence[Samples], length: int, rng: np.random.Generator) -> Floats:
