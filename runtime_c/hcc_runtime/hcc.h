@@ -59,7 +59,7 @@ static inline uint32_t hcc_read_at(uintptr_t address)
 {
     return *(const volatile uint32_t *)(address & ~(uintptr_t)3) >> address % 4 * 8;
 }
-#define HCC_READ(entry) ((__typeof__(entry))hcc_read_at((uintptr_t)&(entry)))
+#define HCC_READ(entry) ((__typeof__(entry))(hcc_read_at((uintptr_t)&(entry))))
 #else
 #define HCC_READ(entry) (entry)
 #endif
