@@ -20,7 +20,7 @@ MEAN_SHIFT = 1
 
 _SOUND = Augmentation(gain=0.7, pace=0.1, tilt=0.25)
 _SOUND_UNDER = Augmentation(pace=0.3, tilt=0.5)
-_UNDER_DB = 10, 44  # how far the added background lies below the loudest moment
+_UNDER_DB = 10, 40  # how far the added background's mean power lies below the loudest moment
 _NOISE_DB = 7, 42  # the same for steady noise that hcc makes
 _NOISE_TILTS = 0, 3.5  # from about brown to white, as the bands see them after pre-emphasis
 _SENSOR_GAIN = 0.12
@@ -97,9 +97,8 @@ class Batcher:
         return mixed.frames(framing.band_range)
 
     def _below(self, squares: Floats, loudest: Floats, decibels: tuple[float, float]) -> Floats:
-        """Scaled to lie so far below. Speech is as disturbing as its peaks, and a tick is not."""
-        power = self._power(squares)
-        level = np.sqrt(power.mean(axis=0)) * np.sqrt(power.max(axis=0))
+        """Scaled to lie so far below. Ticks and barks may then be as loud as the event."""
+        level = self._power(squares).mean(axis=0)
         wanted = loudest * 10 ** (-self.rng.uniform(*decibels, len(loudest)) / 10)
         return np.asarray(squares * (wanted / level).astype(np.float32))
 

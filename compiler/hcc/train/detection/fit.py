@@ -36,8 +36,9 @@ NO_STORED_FEATURES = np.zeros((1, 1), dtype=np.float32)  # every candidate compu
 
 _SOUND_SIZES = (Size(24, 4), Size(40, 4), Size(64, 4))
 _SENSOR_SIZES = (Size(16, 3), Size(32, 3))
-_SOUND_STEPS = 6_000, 30_000  # for a small corpus, and for a large one
+_SOUND_STEPS = 6_000, 30_000  # for few events, and for many
 _SENSOR_STEPS = 3_000, 12_000
+_STEPS_AN_EVENT = 18
 _SHARE_FOR_TRAINING = 0.85  # of the time that is left under a limit
 _EVENTS_FOR_SCALES = 400
 _LEAST_TOP_LEAD = 6  # logits
@@ -67,8 +68,7 @@ def fit_detector(
     """The networks never see the held-out streams, so those set true thresholds for the very networks that ship."""
     signal = design.signal
     sizes = _SOUND_SIZES if signal.is_sound else _SENSOR_SIZES
-    corpus_length = len(design.frames.values) / max(np.median(design.events.lengths), 1)  # in median events
-    steps = int(np.clip(corpus_length, *(_SOUND_STEPS if signal.is_sound else _SENSOR_STEPS)))
+    steps = int(np.clip(_STEPS_AN_EVENT * len(design.owners), *(_SOUND_STEPS if signal.is_sound else _SENSOR_STEPS)))
     networks, taken = trained_networks(design, sizes, steps, class_weights, seed, runner.part(_SHARE_FOR_TRAINING))
     notes = []
     if 2 * taken < steps:
