@@ -276,8 +276,8 @@ def test_dump_ir_names_every_pass_and_the_banner_has_the_time_limit(run_hcc):
     hcc.save_model(estimator_of(replace(networks({8: 0.9}), seed=3, time_limit=7.5)), "m.pkl")
     dumped = run_hcc("compile", "m.pkl", "--target", "cortex-m4", "--dump-ir").err
     assert ", ".join(re.findall(r"(?m)^After ([a-z ]+):", dumped)) == (
-        "load, rescoring, beam, class order, shortcuts, fill, choose and lower, larger extras, zero skipping, "
-        "quantize, fit extras, lay out, emit, link"
+        "load, rescoring, beam, thresholds, class order, hit rates, shortcuts, fill, choose and lower, larger extras, "
+        "zero skipping, quantize, fit extras, lay out, emit, link"
     )
     assert "--seed 3 --time-limit 7.5\n" in Path("m.c").read_text()
 

@@ -45,7 +45,7 @@ def test_the_limit_holds_and_the_advised_one_works(fitted, tmp_path):
 def test_with_no_emulator_the_summary_says_so(fitted, run_hcc, no_cross_compilers):
     hcc.save_model(fitted, "m.pkl")
     shown = " ".join(run_hcc("compile", "m.pkl", "--target", "rp2040", "--clock", "125MHz").out.split())
-    assert re.search("an estimated .* us, .* not emulated; it assumes no flash wait states", shown)
+    assert re.search("an estimated .* us, .* cycles were not counted; it assumes no flash wait states", shown)
     assert "--clock" in run_hcc("compile", "m.pkl", "--max-time", "1ms").err
 
 

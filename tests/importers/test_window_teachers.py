@@ -25,7 +25,7 @@ from tests.support import needs
 @needs("cc")
 def test_an_lstm_teaches_as_its_refusal_says(run_hcc, tmp_path):
     pytest.importorskip("onnxruntime")
-    body = normalized().conv(12, 3, 7)("Transpose", perm=[2, 0, 1])("LSTM", (1, 64, 12), (1, 64, 16), hidden_size=16)
+    body = normalized().conv(12, 3, 7)("Transpose", perm=[2, 0, 1])("LSTM", (1, 256, 12), (1, 256, 64), hidden_size=64)
     path = fitted(body("Abs")("ReduceMean", axes=[0, 1], keepdims=0), tmp_path / "lstm.onnx")
     write_logs(tmp_path / "logs", 1)
     write_logs(tmp_path / "test", 2)
