@@ -13,7 +13,7 @@ from hcc.train.detection.design import Design
 from hcc.train.detection.stretches import NO_FRAME, Splicer, Stretches
 from hcc.train.detection.targets import Labeller
 from hcc.train.signals.augmentation import Augmentation
-from hcc.train.signals.convolutions.variation import Spectra, steady_noise, varied_levels
+from hcc.train.signals.convolutions.variation import Spectra, masked, steady_noise, varied_levels
 from hcc.train.signals.convolutions.weights import delay_matrices
 
 MEAN_SHIFT = 1
@@ -23,6 +23,7 @@ _SOUND_UNDER = Augmentation(pace=0.3, tilt=0.5)
 _UNDER_DB = 10, 40  # how far the added background's mean power lies below the loudest moment
 _NOISE_DB = 7, 42  # the same for steady noise that hcc makes
 _NOISE_TILTS = 0, 3.5  # from about brown to white, as the bands see them after pre-emphasis
+_MASKED_FRAMES = 0.05  # of a stretch, at most. Without masks, a network overfits the clips of one word
 _SENSOR_GAIN = 0.12
 _SENSOR_ROTATION = 8  # degrees
 _SENSOR_OFFSET = 0.2  # of the spread, for each channel of a stretch
@@ -94,7 +95,7 @@ class Batcher:
         shares = front_power / (front_power + self._power(under_squares + noise_squares))
         loudness_of_sum = under.loudness_of_sum + shares * (front.loudness_of_sum - under.loudness_of_sum)
         mixed = Spectra(np.sqrt(front_squares + under_squares + noise_squares), loudness_of_sum)
-        return mixed.frames(framing.band_range)
+        return masked(mixed.frames(framing.band_range), self.design.means, _MASKED_FRAMES, self.rng)
 
     def _below(self, squares: Floats, loudest: Floats, decibels: tuple[float, float]) -> Floats:
         """Scaled to lie so far below. Ticks and barks may then be as loud as the event."""

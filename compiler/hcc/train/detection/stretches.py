@@ -26,7 +26,7 @@ _REPEATED = 0.25  # the share of neighbours that are the same piece again
 _LARGEST_GAP = 1.2  # to a neighbour, in median events
 _CUT_OUT = 0.15  # the share of pieces of long background that are as short as an event, and stand alone like one
 _REVERSED = 0.15  # the share of the background that plays backwards
-_EVEN_CHANCE = 0.25  # added to the loss of a piece of background, to give its chance of being drawn
+_EVEN_CHANCE = 0.1  # added to the loss of a piece of background, to give its chance of being drawn
 _LARGEST_LOSS = 2  # that counts for that. Some background does hold events
 _MEMORY = 0.5  # of a piece's loss, when it is drawn again
 

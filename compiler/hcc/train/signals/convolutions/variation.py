@@ -49,11 +49,16 @@ def varied(frames: Ints, framing: Framing, means: Floats, kind: Augmentation, rn
     if kind.noise:
         spectra = spectra.with_noise(rng)
     values = spectra.frames(framing.band_range)
-    if is_speech(framing, kind):  # SpecAugment (Park and others, 2019)
-        n_channels, length, count = values.shape
-        hidden = _runs(n_channels, count, _MASKED_BANDS, rng)[:, None] | _runs(length, count, _MASKED_FRAMES, rng)
-        np.copyto(values, means[:, None, None], where=hidden)
+    if is_speech(framing, kind):
+        return masked(values, means, _MASKED_FRAMES, rng)
     return values
+
+
+def masked(frames: Floats, means: Floats, share_of_time: float, rng: np.random.Generator) -> Floats:
+    """A run of bands and a run of frames are set to the means (SpecAugment: Park and others, 2019)."""
+    n_channels, length, count = frames.shape
+    hidden = _runs(n_channels, count, _MASKED_BANDS, rng)[:, None] | _runs(length, count, share_of_time, rng)
+    return np.where(hidden, means[:, None, None].astype(frames.dtype), frames)
 
 
 def varied_levels(levels: Floats, exponents: Ints, kind: Augmentation, rng: np.random.Generator) -> Floats:
