@@ -55,7 +55,7 @@ def test_a_saved_build_still_verifies(source, run_hcc):
 
 def saved_rows(sample, model):
     """Those of recordings are measured again from the raw samples."""
-    return model.input.rows(sample.recordings).features if sample.recordings else sample.features
+    return model.input.rows(sample.recordings) if sample.recordings else sample.features
 
 
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*/stages/*.pkl")), ids=lambda path: f"{path.parts[-3]}-{path.stem}")
