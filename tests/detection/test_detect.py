@@ -89,6 +89,9 @@ def _the_hit_rate_is_a_gate(folder, run_hcc):
     samples, spans = TEST
     swapped = write_session(folder / "swapped.csv", samples, [(start, end, "shake") for start, end, _ in spans])
     assert run_hcc("verify", folder / "m.c", "--test", swapped, "--min-accuracy", 0.9).status == 1
+    refused = run_hcc("compile", folder / "m.pkl", "--min-accuracy", 1, "--false-alarms", 1, "--target", "host")
+    assert "or loosen --false-alarms" in refused.err
+    assert "Give the model that was compiled" in run_hcc("inspect", folder / "m.c").err
     quiet = hcc.assert_parity(folder / "m.c", test_background=[samples])
     assert (quiet["hit_rate"], quiet["false_alarm_count"]) == (None, len(heard(folder, samples, [])[0]))
 

@@ -126,11 +126,13 @@ def _read(path: Path, trust: bool) -> Any:
     except HccError:
         raise
     except Exception as error:  # a damaged pickle can raise anything
-        raise InputError(_why_unread(error, trust)) from error
+        raise InputError(_why_unread(path, error, trust)) from error
     return as_classifier(model)
 
 
-def _why_unread(error: Exception, trust: bool) -> str:
+def _why_unread(path: Path, error: Exception, trust: bool) -> str:
+    if path.suffix in (".c", ".h", ".hcc"):
+        return "it seems to be a file that `hcc compile` wrote. Give the model that was compiled."
     if "node array from the pickle has an incompatible dtype" in str(error):
         return (
             "its trees were saved by a scikit-learn before 1.3, and later releases cannot open those. "

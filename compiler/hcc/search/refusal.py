@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 
 from hcc.errors import NoFitError
+from hcc.ir.detection import DETECTOR
 from hcc.options import Options
 from hcc.search.limits import LIMITS, Limits
 from hcc.search.plan import Plan
@@ -83,9 +84,12 @@ def refuse_for_agreement(trials: Iterable[Trial], options: Options) -> RefusalEr
 
 def refuse_for_accuracy(best: Trial, options: Options) -> RefusalError:
     reached = _rounded_down(best.accuracy * options.answered_share)
+    is_detector = best.plan.candidate.family == DETECTOR
+    judged_on = "held-out streams" if is_detector else "validation rows"
+    others = "--false-alarms or the other limits" if is_detector else "the other limits"
     return RefusalError(
-        f"No model within the limits reaches --min-accuracy {options.min_accuracy:g} on validation rows. "
-        f"The nearest that works is --min-accuracy {reached:g}; or loosen the other limits.",
+        f"No model within the limits reaches --min-accuracy {options.min_accuracy:g} on {judged_on}. "
+        f"The nearest that works is --min-accuracy {reached:g}; or loosen {others}.",
         [best.plan],
     )
 

@@ -101,8 +101,8 @@ def common_rate(timings: Sequence[Timing], rate: float | None, source: str, warn
     if ratio > _RATE_REFUSED:
         hint = " If the time stamps are wrong, --drop their column." if worst.stamps else ""
         raise InputError(
-            f"{mismatch} The C works at one rate: train with --resample HZ, at the device's rate, "
-            f"or leave out those that differ.{hint}"
+            f"{mismatch} The C works at one rate: convert or leave out those that differ, "
+            f"or train with --resample HZ, at the device's rate.{hint}"
         )
     if ratio > _RATE_NOTED:
         warnings.append(f"{mismatch} All were taken as {rate:.5g} Hz.")
