@@ -20,6 +20,7 @@ from hcc.passes.lower import lower
 from hcc.passes.quantize import Quantizer
 from hcc.stages.convolutions.pooling import RunningMeans
 from hcc.stages.event_scores import EventScores
+from hcc.stages.spectrogram.pcen import Pcen
 from hcc.stages.stream.block_frames import BlockFrames
 from hcc.stages.stream.front_end import StreamFrontEnd
 from hcc.stages.stream.levels import NARROW_BITS, WIDEST_BITS
@@ -43,9 +44,11 @@ def random_front_end(rng, is_sound):
     signal = DetectorFormat(old.n_channels, first_frame + hop - framing.period, hop, old.sample_type, 100.0, True)
     width = blocks.n_outputs
     shared = signal, np.zeros(0, dtype=np.int64), 1, np.zeros(width), np.full(width, 1 / 1000)
-    return StreamFrontEnd(
-        replace(framing, signal=signal), (first, blocks), RunningMeans(*shared, int(rng.integers(1, 3)))
-    )
+    pooling = RunningMeans(*shared, int(rng.integers(1, 3)))
+    steps = first, blocks
+    if is_sound:
+        steps = Pcen(framing.n_bands, framing.band_range, int(rng.choice([4, 10, 128]))), *steps
+    return StreamFrontEnd(replace(framing, signal=signal), steps, pooling)
 
 
 def random_detector_case(seed, tuned=None, is_sound=None, rests=None):

@@ -125,16 +125,12 @@ class RunningMeans(_AfterSteps):
         return [f"running mean of {name}" for name in frame_names]
 
     def features(self, frames: Frames) -> Ints:
-        """All clips advance together, the longest first."""
-        order = np.argsort(-frames.lengths, kind="stable")
-        starts = frames.starts[order]
-        going = np.searchsorted(-frames.lengths[order], -np.arange(frames.lengths.max(initial=0)))
         values = frames.values.astype(np.int32)
-        means = np.zeros((len(order), self.n_outputs), dtype=np.int32)
-        for time, count in enumerate(going.tolist()):
-            rows = starts[:count] + time
-            means[:count] += values[rows] - means[:count] >> self.shift
-            values[rows] = means[:count]
+        means = np.zeros((len(frames.lengths), self.n_outputs), dtype=np.int32)
+        for rows in frames.by_time():
+            going = means[: len(rows)]
+            going += values[rows] - going >> self.shift
+            values[rows] = going
         answered = np.concatenate([start + own - 1 for start, own in zip(frames.starts, frames.ends, strict=True)])
         return np.asarray(values[answered], dtype=np.int16)
 

@@ -5,7 +5,7 @@ stream's struct is their sum. Only the pooled features are observed, since most 
 """
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
@@ -41,6 +41,14 @@ class Frames:
 
     def by_clip(self) -> list[Ints]:
         return np.split(self.values.astype(np.int32, copy=False), self.starts[1:])
+
+    def by_time(self) -> Iterator[Ints]:
+        """For each time since the reset, the rows of the clips that last so long, the longest first."""
+        order = np.argsort(-self.lengths, kind="stable")
+        starts = self.starts[order]
+        going = np.searchsorted(-self.lengths[order], -np.arange(self.lengths.max(initial=0)))
+        for time, count in enumerate(going.tolist()):
+            yield starts[:count] + time
 
     def with_values(self, values: Floats | Ints) -> "Frames":
         return replace(self, values=values)

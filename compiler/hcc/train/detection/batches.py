@@ -1,7 +1,7 @@
 """From stretches to what a step of training takes: varied frames, and their targets."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,8 @@ _SOUND = Augmentation(gain=0.7, pace=0.1, tilt=0.25)
 _SOUND_UNDER = Augmentation(pace=0.3, tilt=0.5)
 _UNDER_DB = 10, 40  # how far the added background's mean power lies below the loudest moment
 _NOISE_DB = 7, 42  # the same for steady noise that hcc makes
+_QUIET = 0.15  # the share of stretches in which both lie further down. After PCEN, a sound looks different in silence
+_QUIETER_DB = 50
 _NOISE_TILTS = 0, 3.5  # from about brown to white, as the bands see them after pre-emphasis
 _MASKED_FRAMES = 0.05  # of a stretch, at most. Without masks, a network overfits the clips of one word
 _SENSOR_GAIN = 0.12
@@ -52,6 +54,8 @@ class Batcher:
         design = self.design
         is_ring = self.rng.random() >= _AFTER_RESET
         frames = self._sound(stretches.sources) if design.is_sound else self._motion(stretches.sources)
+        if design.pcen:
+            frames = design.pcen.unrounded(frames, averaging(frames.shape[1], design.pcen.time_constant, is_ring))
         history = (0, 0), (design.taps - design.stride, 0), (0, 0)
         frames = np.pad(frames, history, mode="wrap") if is_ring else np.pad(frames, history)
         frames -= design.means[:, None, None]
@@ -69,13 +73,7 @@ class Batcher:
     def _matrices(self) -> dict[bool, tuple[Floats, Floats]]:
         """For rings, and for stretches that start at a reset."""
         n_hops = self.splicer.n_hops
-        ages = np.arange(n_hops)[:, None] - np.arange(n_hops)
-        newest = 2.0**-MEAN_SHIFT
-        averaging = (newest * (1 - newest) ** (ages % n_hops)).astype(np.float32)
-        return {
-            True: (delay_matrices(n_hops, is_ring=True), averaging),
-            False: (delay_matrices(n_hops), np.tril(averaging)),
-        }
+        return {ring: (delay_matrices(n_hops, ring), averaging(n_hops, 2**MEAN_SHIFT, ring)) for ring in (True, False)}
 
     def _values(self, sources: Ints) -> Floats:
         return np.ascontiguousarray(self.design.frames.values.take(sources, axis=0).transpose(2, 0, 1), np.float32)
@@ -90,12 +88,14 @@ class Batcher:
         front_squares = (front.magnitudes * (sources != NO_FRAME)) ** 2
         front_power = self._power(front_squares)
         loudest = front_power.max(axis=0) + 1
+        is_quiet = self.rng.random(count) < _QUIET
+        loudest *= 10 ** (-self.rng.uniform(0, _QUIETER_DB, count) * is_quiet / 10)
         under_squares = self._below(under.magnitudes**2, loudest, _UNDER_DB)
         noise_squares = self._below(steady_noise(under_squares.shape, _NOISE_TILTS, self.rng) ** 2, loudest, _NOISE_DB)
         shares = front_power / (front_power + self._power(under_squares + noise_squares))
         loudness_of_sum = under.loudness_of_sum + shares * (front.loudness_of_sum - under.loudness_of_sum)
         mixed = Spectra(np.sqrt(front_squares + under_squares + noise_squares), loudness_of_sum)
-        return masked(mixed.frames(framing.band_range), self.design.means, _MASKED_FRAMES, self.rng)
+        return masked(mixed.frames(framing.band_range), self.design.frame_means, _MASKED_FRAMES, self.rng)
 
     def _below(self, squares: Floats, loudest: Floats, decibels: tuple[float, float]) -> Floats:
         """Scaled to lie so far below. Ticks and barks may then be as loud as the event."""
@@ -130,3 +130,11 @@ class Batcher:
         return frames.astype(np.float32) + rng.standard_normal(frames.shape, np.float32) * (
             _SENSOR_NOISE * design.spread
         )
+
+
+@cache
+def averaging(length: int, time_constant: int, is_ring: bool) -> Floats:
+    """Time × time: an exponential moving average."""
+    ages = np.arange(length)[:, None] - np.arange(length)
+    weights = ((1 - 1 / time_constant) ** (ages % length) / time_constant).astype(np.float32)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True) if is_ring else np.tril(weights))

@@ -13,6 +13,7 @@ from hcc.ir.detection import DetectorFormat, detector_format
 from hcc.ir.signal_format import in_batches
 from hcc.stages.convolutions.scaling import MOST_INPUTS
 from hcc.stages.spectrogram.log_mel import FRAME, OCTAVE, LogMel
+from hcc.stages.spectrogram.pcen import TIME_CONSTANTS, Pcen
 from hcc.stages.stream.block_frames import MOTION_OCTAVE, BlockFrames
 from hcc.stages.stream.front_end import Framing
 from hcc.stages.stream.levels import NARROW_BITS, SUM_BITS, WIDEST_BITS
@@ -32,6 +33,8 @@ _EVENTS_FOR_LENGTH = 300
 _QUIET = 0.2  # the quantile of a clip's activity that its background has
 _TRIMMED = 0.02  # of a clip's activity, at each end
 _FRAMES_FOR_STATISTICS = 100_000
+_FRAMES_A_RUN = 500
+_TIME_CONSTANT = 0.4  # of PCEN, in median events
 
 _Timing = tuple[Framing, int, int]  # with the stride, and the samples of the first frame
 
@@ -151,18 +154,42 @@ class Design:
         return start + int(first), start + int(last) + 1
 
     @cached_property
+    def pcen(self) -> Pcen | None:
+        """For sound. A long event gets a slow mean, which leaves more of it than its start."""
+        if not isinstance(self.framing, LogMel):
+            return None
+        frames = np.clip(_TIME_CONSTANT * np.median(self.events.lengths), *TIME_CONSTANTS)
+        return Pcen(self.framing.n_bands, self.framing.band_range, round(float(frames)))
+
+    def inputs(self, frames: Frames) -> Frames:
+        """What the first convolution takes."""
+        return frames.with_values(self.pcen.run(frames)) if self.pcen else frames
+
+    @cached_property
+    def frame_means(self) -> Floats:
+        return np.asarray(self._some_frames.values.mean(axis=0), dtype=np.float32)
+
+    @cached_property
     def means(self) -> Floats:
-        return np.asarray(self._some_frames.mean(axis=0, dtype=np.float64), dtype=np.float32)
+        """Of the `inputs`."""
+        return np.asarray(self._some_inputs.mean(axis=0), dtype=np.float32)
 
     @cached_property
     def spread(self) -> float:
         """One for all channels, so that weights which lie on a grid stay on one when it is folded in."""
-        return float((self._some_frames - self.means).std()) or 1.0
+        return float((self._some_inputs - self.means).std()) or 1.0
+
+    @cached_property
+    def _some_inputs(self) -> Floats:
+        return np.asarray(self.inputs(self._some_frames).values, dtype=np.float64)
 
     @property
-    def _some_frames(self) -> Floats:
+    def _some_frames(self) -> Frames:
+        """Evenly spread runs, since PCEN needs a past."""
         values = self.frames.values
-        return values[:: 1 + len(values) // _FRAMES_FOR_STATISTICS].astype(np.float32)
+        every = 1 + len(values) // _FRAMES_FOR_STATISTICS
+        some = values[np.arange(len(values)) // _FRAMES_A_RUN % every == 0]
+        return Frames(some, np.array([len(some)]), [np.zeros(0, dtype=np.int64)])
 
 
 def _spectrogram(signal: DetectorFormat, ranges: ChannelRanges, hop: float) -> _Timing:

@@ -105,11 +105,11 @@ def fit_detector(
 def _exported(design: Design, weights: Weights, calibration: Recordings) -> Model:
     """Its scores are scaled so that the surest answer on `calibration` is near the top."""
     framing = design.framing
-    steps, last, unit = exported_layers(design, weights, [framing.frames(calibration.clips)])
+    steps, last, unit = exported_layers(design, weights, [design.inputs(framing.frames(calibration.clips))])
     width = last.n_inputs
     no_columns = np.zeros(0, dtype=np.int64)
     pooling = RunningMeans(framing.signal, no_columns, 1, np.zeros(width), np.full(width, 1 / unit), MEAN_SHIFT)
-    front_end = StreamFrontEnd(framing, steps, pooling)
+    front_end = StreamFrontEnd(framing, (design.pcen, *steps) if design.pcen else steps, pooling)
     _, leads = best_leads(last.scores(front_end.vectors(Rows(NO_STORED_FEATURES, recordings=calibration))))
     gain = TOP_SCORE / max(float(leads.max()), _LEAST_TOP_LEAD)
     assert last.grid
