@@ -20,7 +20,7 @@ from hcc.train.detection.corpus import Corpus
 from hcc.train.detection.design import Design
 from hcc.train.detection.stretches import Splicer
 from hcc_bindings.stream import CompiledStream
-from tests.detection.conftest import RATE, session, write_session
+from tests.detection.conftest import RATE, session, train_for, write_session
 from tests.support import needs
 
 SOUND = DetectorFormat(1, 1, 1, "int16", 8000.0, True, 24_000)
@@ -98,7 +98,8 @@ def test_the_tail_predicts_rates_that_the_held_out_hour_cannot_show(wanted):
 
 
 @needs("g++")
-def test_one_word_from_folders_of_sound(untrained, tmp_path, run_hcc):
+def test_one_word_from_folders_of_sound(monkeypatch, tmp_path, run_hcc):
+    train_for(monkeypatch, 150)
     rng = np.random.default_rng(0)
     files = {f"clips/{kind}/p{n}_0.wav": beep(rng, pitch) for n in range(10) for kind, pitch in (("wake", 1), ("x", 2))}
     files |= {
@@ -115,7 +116,10 @@ def test_one_word_from_folders_of_sound(untrained, tmp_path, run_hcc):
     options = "--target", "host", "--test-background", tmp_path / "room", "--format", "arduino", "--json"
     compiled = run_hcc("compile", model, *options).json
     assert (compiled["bit_exact"], compiled["hours"]) == (True, pytest.approx(18 / 3600))
-    assert_the_microphone_sketch_listens(tmp_path / "m", np.concatenate([beep(rng, n / 3) for n in range(1, 9)]))
+    beeps = np.concatenate([beep(rng, pitch) for pitch in (2, 2, 1, 2, 2, 1, 2)])
+    answers = CompiledStream.from_file(tmp_path / "m/src/m.c").events(beeps, 1)
+    assert [(at - 2400) // 8000 for at, _, _ in answers] == [2, 5]
+    assert_the_microphone_sketch_listens(tmp_path / "m", beeps)
 
 
 def assert_the_microphone_sketch_listens(library, samples):

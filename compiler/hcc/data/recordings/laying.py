@@ -57,7 +57,7 @@ def described(streams: Sequence[Stream]) -> str:
 def _laid(clips: Sequence[Take], beds: Sequence[Samples], signal: DetectorFormat, rng: np.random.Generator) -> Stream:
     parts = []
     events = []
-    pieces = []
+    pieces: list[Piece] = []
     position = 0
     for clip in clips:
         samples = clip.stream.samples.astype(np.float64)

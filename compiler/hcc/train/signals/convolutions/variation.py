@@ -100,7 +100,8 @@ class Spectra(NamedTuple):
     def with_noise(self, rng: np.random.Generator) -> Self:
         """Far below the loudest frame."""
         magnitudes = self.magnitudes
-        sizes = _exp2(-rng.uniform(*_NOISE_OCTAVES, magnitudes.shape[-1])) * magnitudes.mean(axis=0).max(axis=0)
+        octaves = np.asarray(rng.uniform(*_NOISE_OCTAVES, magnitudes.shape[-1]))
+        sizes = _exp2(-octaves) * magnitudes.mean(axis=0).max(axis=0)
         noise = steady_noise(magnitudes.shape, _NOISE_TILTS, rng) * sizes
         return self._replace(magnitudes=np.sqrt(magnitudes**2 + noise**2))
 
