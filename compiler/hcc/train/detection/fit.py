@@ -52,7 +52,7 @@ _SOUND_LAG = 0.0005  # seconds. A change over less would miss voices, and one ov
 _FAINTEST_SOUND = 2  # levels, of the mean change
 _WEAKEST = 0.02  # the quantile of the events that must still wake the network with room to spare
 _ROOM_TO_SPARE = 4
-_LOST_TO_REST = 0.02  # of the events
+_LOST_TO_REST = 0.05  # of the events. It usually costs 2%, and chance adds as much on a hundred events
 
 
 class FittedDetector(NamedTuple):
