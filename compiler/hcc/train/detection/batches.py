@@ -25,7 +25,8 @@ _NOISE_DB = 7, 42  # the same for steady noise that hcc makes
 _QUIET = 0.15  # the share of stretches in which both lie further down. After PCEN, a sound looks different in silence
 _QUIETER_DB = 50
 _NOISE_TILTS = 0, 3.5  # from about brown to white, as the bands see them after pre-emphasis
-_MASKED_FRAMES = 0.05  # of a stretch, at most. Without masks, a network overfits the clips of one word
+_FEW_EVENTS = 2_000  # a network overfits fewer without masks. With more, masks only cost hits
+_MASKED_FRAMES = 0.05  # of a stretch, at most
 _SENSOR_GAIN = 0.12
 _SENSOR_ROTATION = 8  # degrees
 _SENSOR_OFFSET = 0.2  # of the spread, for each channel of a stretch
@@ -95,7 +96,10 @@ class Batcher:
         shares = front_power / (front_power + self._power(under_squares + noise_squares))
         loudness_of_sum = under.loudness_of_sum + shares * (front.loudness_of_sum - under.loudness_of_sum)
         mixed = Spectra(np.sqrt(front_squares + under_squares + noise_squares), loudness_of_sum)
-        return masked(mixed.frames(framing.band_range), self.design.frame_means, _MASKED_FRAMES, self.rng)
+        frames = mixed.frames(framing.band_range)
+        if len(self.design.owners) < _FEW_EVENTS:
+            return masked(frames, self.design.frame_means, _MASKED_FRAMES, self.rng)
+        return frames
 
     def _below(self, squares: Floats, loudest: Floats, decibels: tuple[float, float]) -> Floats:
         """Scaled to lie so far below. Ticks and barks may then be as loud as the event."""
