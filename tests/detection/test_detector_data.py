@@ -91,10 +91,13 @@ def test_the_tail_predicts_rates_that_the_held_out_hour_cannot_show(wanted):
         scores = np.minimum(np.random.default_rng(seed).exponential(8, 400) + 1, 100).astype(int)
         heard = Heard(np.arange(3600), HopScores(np.arange(400) * 9, np.zeros(400, dtype=int), scores))
         detector = Detector(None, PeakPicker(1, 0, 0), ("a",), (Stream("", np.zeros((3600, 0))),), np.ones(1))
-        threshold = HeldOutCurve(detector, [heard], 1).threshold_for(wanted)
+        curve = HeldOutCurve(detector, [heard], 1)
+        assert curve.threshold_for(0.99 * curve.least_rate) is None is not curve.threshold_for(1.01 * curve.least_rate)
+        threshold = curve.threshold_for(wanted)
         rates.append(400 * np.exp(-(threshold - 1) / 8))
-    assert wanted / 3 < np.median(rates) <= wanted
-    assert max(rates) < 3 * wanted
+    aim = wanted if wanted >= 5 else wanted / 2
+    assert aim / 3 < np.median(rates) <= aim
+    assert max(rates) < 3 * aim
 
 
 @needs("g++")

@@ -205,9 +205,9 @@ def _warnings(wanted: float, hours: float, hit_rate: float) -> Iterator[str]:
     if wanted * hours < ENOUGH_ALARMS:
         yield (
             f"{length_text(hours)} of held-out streams are too few to show {wanted:g} false alarms an hour, which "
-            f"takes {length_text(ENOUGH_ALARMS / wanted)}. The threshold extends the tail of the alarms that were "
-            "seen, and the true rate may be several times as high. Train with more background, or measure it with "
-            "`hcc verify --test-background`."
+            f"takes {length_text(ENOUGH_ALARMS / wanted)}. So the threshold aims at half of that, by the tail of the "
+            "alarms that were seen, and the true rate may still be several times as high. Train with more background, "
+            "or measure it with `hcc verify --test-background`."
         )
     if hit_rate < _FEW_HITS:
         yield (

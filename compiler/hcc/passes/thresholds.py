@@ -8,7 +8,6 @@ from hcc.decisions.detection import held_out_curve
 from hcc.errors import InputError, NoFitError
 from hcc.ir.candidates import Candidate, Candidates
 from hcc.ir.model import Model
-from hcc.ir.peaks import TOP_SCORE
 from hcc.reference.held_out import RowAnswers, summarize
 from hcc.stages.event_scores import EventScores
 
@@ -30,7 +29,7 @@ def with_thresholds(candidates: Candidates, false_alarms: float | None) -> Candi
             own = replace(member, model=_with_threshold(member, threshold), accuracy=float(was_hit.mean()))
             members.append(replace(own, held_out=held_out))
     if not members:
-        fewest = min(curve.rate_at(TOP_SCORE) for curve in curves)
+        fewest = min(curve.least_rate for curve in curves)
         raise NoFitError(
             f"No threshold keeps to {false_alarms:g} false alarms an hour on the held-out streams. "
             f"Try --false-alarms {1.1 * fewest:.2g}, or train with more background."
