@@ -11,10 +11,10 @@
  *          scores for 2 classes of event, at 8 bits
  *
  * No accumulator can overflow 32 bits. Over all possible inputs, their magnitudes are at most:
- *       1,805,938  a convolution's output
- *       8,126,216  a depthwise filter's sum
- *         753,785  a block's output
- *         655,415  a class's score
+ *       1,795,340  a convolution's output
+ *       8,027,915  a depthwise filter's sum
+ *         753,786  a block's output
+ *         655,430  a class's score
  */
 
 #ifndef DETECTOR_INTERFACE
@@ -22,7 +22,7 @@
 
 #include <stdint.h>
 
-#define DETECTOR_MODEL_HASH 0x3A2DB03BUL /* changes when any table does */
+#define DETECTOR_MODEL_HASH 0xFA976CFEUL /* changes when any table does */
 #define DETECTOR_N_CLASSES 2
 #define DETECTOR_N_CHANNELS 3
 #define DETECTOR_WINDOW 8 /* samples until the network first runs. It then runs once a hop */
@@ -45,7 +45,7 @@ typedef struct {
     uint16_t history[1][48]; /* each block's earlier inputs */
 } detector_stream_t;
 
-#define DETECTOR_THRESHOLD 14 /* the least score that is answered, after a reset */
+#define DETECTOR_THRESHOLD 13 /* the least score that is answered, after a reset */
 
 /* All the state of detector_listen. The caller owns it; its members are private. */
 typedef struct {
@@ -164,8 +164,8 @@ typedef struct {
 #define DETECTOR_MEAN_SHIFT 1                 /* a frame's weight in a running mean is 2^-this */
 #define DETECTOR_EVENTS_BIAS_UNIT INT32_C(1)  /* what a stored bias of 1 adds */
 #define DETECTOR_LEAD_SHIFT 3                 /* of a class's lead, before it is scaled */
-#define DETECTOR_TOP_LEAD UINT32_C(2402)      /* the lead that then has the top score */
-#define DETECTOR_LEAD_GAIN UINT32_C(2728)     /* from that lead to its score, times 2^16 */
+#define DETECTOR_TOP_LEAD UINT32_C(2387)      /* the lead that then has the top score */
+#define DETECTOR_LEAD_GAIN UINT32_C(2745)     /* from that lead to its score, times 2^16 */
 #define DETECTOR_PATIENCE 3                   /* hops that a peak must stand, to be answered */
 #define DETECTOR_PAUSE 1                      /* hops after an answer in which no class counts */
 #define DETECTOR_HOLD 1                       /* hops for which the answered class must stop leading */
@@ -185,58 +185,58 @@ DETECTOR_TABLE uint8_t detector_is_relative[3] = {
 
 /* 8 x 24 weights, stored for detector_dot_u8_thumb */
 DETECTOR_TABLE uint8_t detector_strided_weights[200] = {
-    129, 133, 126, 128, 130, 129, 127, 134, 129, 127, 131, 129, 122, 127, 128, 126,
-    128, 129, 124, 122, 129, 131, 131, 128,
-    129, 124, 129, 130, 127, 124, 130, 126, 128, 130, 128, 126, 127, 127, 127, 131,
-    128, 128, 124, 126, 127, 135, 128, 128,
-    129, 130, 127, 122, 132, 128, 125, 130, 128, 133, 135, 127, 128, 124, 128, 130,
-    131, 132, 126, 127, 129, 126, 129, 130,
-    125, 125, 129, 126, 130, 127, 125, 128, 126, 124, 134, 127, 128, 128, 125, 130,
-    133, 129, 130, 130, 127, 128, 135, 129,
-    129, 125, 126, 134, 126, 128, 129, 125, 127, 135, 127, 127, 127, 129, 129, 130,
-    129, 129, 128, 128, 130, 124, 128, 131,
-    129, 128, 126, 121, 126, 126, 131, 126, 127, 128, 131, 127, 131, 127, 130, 131,
-    131, 128, 129, 131, 131, 133, 127, 128,
-    127, 125, 128, 131, 125, 127, 130, 126, 127, 124, 127, 127, 128, 126, 128, 123,
-    130, 129, 126, 125, 129, 125, 129, 131,
-    128, 126, 128, 126, 131, 129, 133, 129, 128, 128, 127, 129, 129, 129, 128, 130,
-    126, 129, 128, 133, 127, 131, 128, 127,
+    127, 133, 127, 129, 130, 128, 126, 134, 129, 127, 131, 129, 121, 128, 128, 126,
+    128, 129, 124, 123, 130, 130, 132, 129,
+    128, 124, 129, 130, 127, 124, 129, 125, 127, 130, 128, 126, 127, 128, 127, 130,
+    129, 128, 125, 127, 128, 135, 128, 128,
+    129, 130, 127, 122, 133, 129, 126, 130, 128, 133, 135, 127, 128, 123, 128, 129,
+    132, 131, 127, 128, 130, 127, 130, 129,
+    124, 125, 129, 126, 130, 127, 126, 127, 126, 125, 134, 127, 129, 128, 125, 129,
+    134, 129, 130, 130, 126, 128, 135, 129,
+    129, 125, 126, 134, 127, 128, 129, 125, 127, 135, 127, 127, 128, 129, 130, 129,
+    129, 130, 127, 129, 129, 124, 128, 131,
+    129, 127, 127, 121, 126, 125, 130, 126, 127, 129, 130, 127, 131, 128, 129, 131,
+    131, 129, 129, 131, 130, 133, 127, 128,
+    126, 125, 129, 131, 125, 126, 130, 125, 127, 123, 127, 126, 129, 127, 128, 122,
+    130, 130, 127, 125, 129, 126, 128, 131,
+    129, 127, 128, 129, 131, 128, 132, 129, 127, 128, 126, 128, 127, 129, 127, 129,
+    126, 129, 127, 132, 126, 132, 128, 127,
       0,   0,   0,   0,   0,   0,   0,   0,
 };
 
 /* Their biases */
 DETECTOR_TABLE int16_t detector_strided_biases[8] = {
-    -11564,  -5100, -18233, -12184, -14299,   1202,   9288,  -7029,
+    -12571,  -4939, -19272, -12934, -15580,    976,  12735,  -6560,
 };
 
 /* 8 filters over time, of 7 taps with the newest first */
 DETECTOR_TABLE int8_t detector_depthwise_weights[56] = {
-    -14, -30, -36,  36,  -2, -10,  37,
-      6,  -6, -27, -56,  -6,  10,  47,
-    -21,  63,  -7,  15, -27, -32, -13,
-     51, -42, -37,  -3,  10,   4,  22,
-     18,  59,  -7,   9, -17, -44, -20,
-     38,  12, -59, -25,  -9,   9,  13,
-    -16, -87, -95, -16, -13, -13,  -8,
-     45, -11,   7,  47, -20,   7, -23,
+    -15, -31, -37,  33,  -2,  -9,  36,
+      6,  -7, -26, -54,  -7,   9,  45,
+    -20,  60,  -6,  15, -28, -33, -13,
+     50, -38, -37,  -7,   7,   6,  16,
+     16,  56,  -6,   8, -18, -43, -19,
+     32,   8, -58, -28, -10,   7,  10,
+    -15, -85, -90, -17, -12, -16, -10,
+     45,  -8,   9,  42, -22,   9, -20,
 };
 
 /* 8 x 8 weights, stored for detector_dot_u8_thumb */
 DETECTOR_TABLE uint8_t detector_blocks_weights[72] = {
-    126, 129, 128, 126, 130, 127, 127, 126,
-    128, 128, 125, 132, 126, 127, 123, 121,
-    128, 134, 129, 130, 126, 124, 128, 127,
-    124, 130, 129, 124, 124, 127, 125, 128,
-    129, 125, 126, 131, 129, 130, 125, 131,
-    129, 128, 125, 127, 121, 133, 124, 129,
-    131, 134, 126, 130, 127, 130, 128, 127,
-    127, 131, 127, 128, 129, 127, 134, 126,
+    127, 130, 129, 127, 132, 127, 127, 126,
+    129, 128, 126, 132, 126, 127, 123, 122,
+    129, 134, 129, 130, 126, 124, 128, 126,
+    125, 129, 130, 125, 123, 127, 125, 130,
+    130, 124, 126, 131, 129, 130, 125, 130,
+    128, 128, 125, 127, 121, 133, 123, 129,
+    130, 134, 125, 131, 126, 130, 128, 128,
+    128, 131, 126, 128, 130, 128, 133, 127,
       0,   0,   0,   0,   0,   0,   0,   0,
 };
 
 /* Their biases */
 DETECTOR_TABLE int16_t detector_blocks_biases[8] = {
-    -19,  41, -36, -17,  91, 121, 145, -88,
+    -13,  24, -41, -14,  86, 122, 145, -95,
 };
 
 /* They undo the weights' scales */
@@ -246,14 +246,14 @@ DETECTOR_TABLE uint8_t detector_block_shifts[1] = {
 
 /* 2 x 8 weights, stored for detector_dot_u8_thumb */
 DETECTOR_TABLE uint8_t detector_events_weights[24] = {
-    130, 124, 130, 129, 124, 127, 126, 126,
+    130, 125, 130, 129, 124, 127, 126, 126,
     129, 128, 123, 125, 130, 123, 125, 127,
       0,   0,   0,   0,   0,   0,   0,   0,
 };
 
 /* Their biases */
 DETECTOR_TABLE int16_t detector_events_biases[2] = {
-    -822,   55,
+    -844,   70,
 };
 
 /* By class */
@@ -786,4 +786,4 @@ void detector_listen_threshold(detector_listener_t *listener, int score)
     listener->threshold = (uint8_t)detector_clamp(score, 0, DETECTOR_TOP_SCORE + 1);
 }
 
-/* hcc checksum e8ca517f82187396. If it no longer matches, hcc keeps a copy of this file before replacing it. */
+/* hcc checksum 74e949553bbaad22. If it no longer matches, hcc keeps a copy of this file before replacing it. */

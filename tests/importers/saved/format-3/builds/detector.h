@@ -17,7 +17,7 @@
 
 #include <stdint.h>
 
-#define DETECTOR_MODEL_HASH 0x3A2DB03BUL /* changes when any table does */
+#define DETECTOR_MODEL_HASH 0xFA976CFEUL /* changes when any table does */
 #define DETECTOR_N_CLASSES 2
 #define DETECTOR_N_CHANNELS 3
 #define DETECTOR_WINDOW 8 /* samples until the network first runs. It then runs once a hop */
@@ -40,7 +40,7 @@ typedef struct {
     uint16_t history[1][48]; /* each block's earlier inputs */
 } detector_stream_t;
 
-#define DETECTOR_THRESHOLD 14 /* the least score that is answered, after a reset */
+#define DETECTOR_THRESHOLD 13 /* the least score that is answered, after a reset */
 
 /* All the state of detector_listen. The caller owns it; its members are private. */
 typedef struct {
@@ -99,4 +99,4 @@ enum detector_class {
 
 #endif /* DETECTOR_H_INCLUDED */
 
-/* hcc checksum 8c932f4f130f60dc. If it no longer matches, hcc keeps a copy of this file before replacing it. */
+/* hcc checksum b3b2a4d51387eb9c. If it no longer matches, hcc keeps a copy of this file before replacing it. */
