@@ -24,7 +24,11 @@ _UNDER_DB = 10, 40  # how far the added background's mean power lies below the l
 _NOISE_DB = 7, 42  # the same for steady noise that hcc makes
 _QUIET = 0.15  # the share of stretches in which both lie further down. After PCEN, a sound looks different in silence
 _QUIETER_DB = 50
-_NOISE_TILTS = 0, 3.5  # from about brown to white, as the bands see them after pre-emphasis
+_NOISE_TILTS = 0.5, 4.5  # from about brown to above white, as the bands see them after pre-emphasis
+_IN_BURSTS = 0.35  # the share of each that comes in bursts, of which a few minutes of background hold too few
+_BURSTS_A_FRAME = 0.015, 0.2
+_BURST_FRAMES = 2, 2, 4, 8
+_BETWEEN_BURSTS = 1e-4
 _FEW_EVENTS = 2_000  # a network overfits fewer without masks. With more, masks only cost hits
 _MASKED_FRAMES = 0.05  # of a stretch, at most
 _SENSOR_GAIN = 0.12
@@ -101,8 +105,17 @@ class Batcher:
             return masked(frames, self.design.frame_means, _MASKED_FRAMES, self.rng)
         return frames
 
+    def _bursts(self, length: int, count: int) -> Floats:
+        """Time × stretches: gains of power. Some make a steady sound into ticks and knocks, which die away."""
+        rng = self.rng
+        starts = rng.random((length, count)) < np.exp(rng.uniform(*np.log(_BURSTS_A_FRAME), count))
+        peaks = (starts * rng.lognormal(0, 1, (length, count))).astype(np.float32)
+        gains = averaging(length, int(rng.choice(_BURST_FRAMES)), is_ring=True) @ peaks + _BETWEEN_BURSTS
+        return np.where(rng.random(count) < _IN_BURSTS, gains, np.float32(1))
+
     def _below(self, squares: Floats, loudest: Floats, decibels: tuple[float, float]) -> Floats:
-        """Scaled to lie so far below. Ticks and barks may then be as loud as the event."""
+        """Scaled to lie so far below. Bursts may then be as loud as the event."""
+        squares = squares * self._bursts(*squares.shape[1:])
         level = self._power(squares).mean(axis=0)
         wanted = loudest * 10 ** (-self.rng.uniform(*decibels, len(loudest)) / 10)
         return np.asarray(squares * (wanted / level).astype(np.float32))
