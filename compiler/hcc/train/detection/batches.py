@@ -24,13 +24,8 @@ _UNDER_DB = 10, 40  # how far the added background's mean power lies below the l
 _NOISE_DB = 7, 42  # the same for steady noise that hcc makes
 _QUIET = 0.15  # the share of stretches in which both lie further down. After PCEN, a sound looks different in silence
 _QUIETER_DB = 50
-_NOISE_TILTS = 0.5, 4.5  # from about brown to above white, as the bands see them after pre-emphasis
-_IN_BURSTS = 0.35  # the share of each that comes in bursts, of which a few minutes of background hold too few
-_BURSTS_A_FRAME = 0.015, 0.2
-_BURST_FRAMES = 2, 2, 4, 8
-_BETWEEN_BURSTS = 1e-4
-_FEW_EVENTS = 2_000  # a network overfits fewer without masks. With more, masks only cost hits
-_MASKED_FRAMES = 0.05  # of a stretch, at most
+_NOISE_TILTS = 0, 3.5  # from about brown to white, as the bands see them after pre-emphasis
+_MASKED_FRAMES = 0.05  # of a stretch, at most. Without masks, a network overfits the clips of one word
 _SENSOR_GAIN = 0.12
 _SENSOR_ROTATION = 8  # degrees
 _SENSOR_OFFSET = 0.2  # of the spread, for each channel of a stretch
@@ -100,22 +95,10 @@ class Batcher:
         shares = front_power / (front_power + self._power(under_squares + noise_squares))
         loudness_of_sum = under.loudness_of_sum + shares * (front.loudness_of_sum - under.loudness_of_sum)
         mixed = Spectra(np.sqrt(front_squares + under_squares + noise_squares), loudness_of_sum)
-        frames = mixed.frames(framing.band_range)
-        if len(self.design.owners) < _FEW_EVENTS:
-            return masked(frames, self.design.frame_means, _MASKED_FRAMES, self.rng)
-        return frames
-
-    def _bursts(self, length: int, count: int) -> Floats:
-        """Time × stretches: gains of power. Some make a steady sound into ticks and knocks, which die away."""
-        rng = self.rng
-        starts = rng.random((length, count)) < np.exp(rng.uniform(*np.log(_BURSTS_A_FRAME), count))
-        peaks = (starts * rng.lognormal(0, 1, (length, count))).astype(np.float32)
-        gains = averaging(length, int(rng.choice(_BURST_FRAMES)), is_ring=True) @ peaks + _BETWEEN_BURSTS
-        return np.where(rng.random(count) < _IN_BURSTS, gains, np.float32(1))
+        return masked(mixed.frames(framing.band_range), self.design.frame_means, _MASKED_FRAMES, self.rng)
 
     def _below(self, squares: Floats, loudest: Floats, decibels: tuple[float, float]) -> Floats:
-        """Scaled to lie so far below. Bursts may then be as loud as the event."""
-        squares = squares * self._bursts(*squares.shape[1:])
+        """Scaled to lie so far below. Ticks and barks may then be as loud as the event."""
         level = self._power(squares).mean(axis=0)
         wanted = loudest * 10 ** (-self.rng.uniform(*decibels, len(loudest)) / 10)
         return np.asarray(squares * (wanted / level).astype(np.float32))

@@ -36,7 +36,7 @@ NO_STORED_FEATURES = np.zeros((1, 1), dtype=np.float32)  # every candidate compu
 
 _SOUND_SIZES = (Size(24, 4), Size(40, 4), Size(64, 4))
 _SENSOR_SIZES = (Size(16, 3), Size(32, 3))
-_SOUND_STEPS = 6_000, 28_000  # for few events, and for many
+_SOUND_STEPS = 6_000, 36_000  # for few events, and for many
 _SENSOR_STEPS = 3_000, 12_000
 _STEPS_AN_EVENT = 14
 _SHARE_FOR_TRAINING = 0.85  # of the time that is left under a limit
