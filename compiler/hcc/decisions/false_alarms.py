@@ -19,7 +19,7 @@ from hcc.ir.peaks import TOP_SCORE
 DEFAULT_FALSE_ALARMS = 10.0  # an hour
 ENOUGH_ALARMS = 5  # that the held-out hours should hold at the wanted rate, for that rate to rest on more than the fit
 
-_CAUTION = 2  # with fewer, the estimate is often out by this factor, so the threshold leaves room for it
+_SAFETY_FACTOR = 2  # on the wanted rate, with fewer than ENOUGH_ALARMS: the estimate is then often out by so much
 _TAIL_ALARMS = 30
 # The fit counts so many more alarms, of this mean score, than were seen. With none seen, the rate is then about its
 # upper 95% bound (the rule of three), and not zero.
@@ -61,7 +61,7 @@ class HeldOutCurve:
     def threshold_for(self, wanted: float) -> int | None:
         """None if even the top score has more false alarms."""
         if wanted * self.hours < ENOUGH_ALARMS:
-            wanted /= _CAUTION
+            wanted /= _SAFETY_FACTOR
         thresholds = range(1, TOP_SCORE + 1)
         found = 1 + bisect_left(thresholds, True, key=lambda threshold: self.rate_at(threshold) <= wanted)
         if found > TOP_SCORE:
@@ -73,9 +73,9 @@ class HeldOutCurve:
 
     @property
     def least_rate(self) -> float:
-        """That `threshold_for` meets."""
+        """The lowest wanted rate for which `threshold_for` has a threshold."""
         at_the_top = self.rate_at(TOP_SCORE)
-        return min(_CAUTION * at_the_top, max(at_the_top, ENOUGH_ALARMS / self.hours))
+        return min(_SAFETY_FACTOR * at_the_top, max(at_the_top, ENOUGH_ALARMS / self.hours))
 
     def _score_at(self, threshold: int) -> EventScore:
         detector = self._detector

@@ -34,6 +34,11 @@ class Piece:
     name: str
     first_sample: int = 0
 
+    @property
+    def is_pause(self) -> bool:
+        """Whether hcc put it before a clip."""
+        return self.first_sample < 0
+
 
 class Place(NamedTuple):
     name: str

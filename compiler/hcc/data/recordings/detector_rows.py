@@ -78,7 +78,7 @@ def streams_within(streams: Sequence[Stream], most_values: int) -> tuple[Stream,
     for stream in streams:
         end = int(share * len(stream.samples))
         if is_laid(stream):
-            end = max(piece.start for piece in stream.pieces if piece.start <= end and piece.first_sample < 0)
+            end = max(piece.start for piece in stream.pieces if piece.start <= end and piece.is_pause)
         end = min([end, *(event.start for event in stream.events if event.start < end < event.end)])
         kept.append(part_of(stream, 0, end))
     return tuple(stream for stream in kept if len(stream.samples))

@@ -41,7 +41,7 @@ def laid_streams(takes: Sequence[Take], signal: DetectorFormat, seed: int) -> li
 
 def is_laid(stream: Stream) -> bool:
     """Its first clip comes after a pause."""
-    return bool(stream.pieces) and stream.pieces[0].first_sample < 0
+    return bool(stream.pieces) and stream.pieces[0].is_pause
 
 
 def described(streams: Sequence[Stream]) -> str:
@@ -49,7 +49,7 @@ def described(streams: Sequence[Stream]) -> str:
     parts = []
     if unbroken := sum(not is_laid(stream) for stream in streams):
         parts.append(counted(unbroken, "unbroken recording"))
-    if clips := sum(piece.first_sample < 0 for stream in streams for piece in stream.pieces):
+    if clips := sum(piece.is_pause for stream in streams for piece in stream.pieces):
         parts.append(f"{counted(clips, 'clip')} that hcc laid {2 * _PAUSES[0]:g} to {2 * _PAUSES[1]:g} s apart")
     return " and ".join(parts)
 

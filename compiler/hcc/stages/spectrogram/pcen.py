@@ -61,7 +61,8 @@ class Pcen(Step):
         means = np.zeros((len(frames.lengths), self.n_outputs), dtype=np.int32)
         for rows in frames.by_time():
             going = means[: len(rows)]
-            entries[rows] = newest = entries[rows] - going >> _GAP_BITS
+            newest = (entries[rows] - going) >> _GAP_BITS
+            entries[rows] = newest
             going += self._rises.take(newest, mode="clip")
         entries = np.minimum(entries, (headroom * _GAIN >> _GAP_BITS) + _BELOW)
         return self._outputs.take(entries, mode="clip").astype(np.float64)

@@ -89,7 +89,8 @@ class Batcher:
         front_power = self._power(front_squares)
         loudest = front_power.max(axis=0) + 1
         is_quiet = self.rng.random(count) < _QUIET
-        loudest *= 10 ** (-self.rng.uniform(0, _QUIETER_DB, count) * is_quiet / 10)
+        further_db = np.where(is_quiet, self.rng.uniform(0, _QUIETER_DB, count), 0)
+        loudest *= 10 ** (-further_db / 10)
         under_squares = self._below(under.magnitudes**2, loudest, _UNDER_DB)
         noise_squares = self._below(steady_noise(under_squares.shape, _NOISE_TILTS, self.rng) ** 2, loudest, _NOISE_DB)
         shares = front_power / (front_power + self._power(under_squares + noise_squares))
